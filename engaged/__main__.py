@@ -1,0 +1,3 @@
+from engaged.cli.main import main
+
+main()

@@ -1,0 +1,135 @@
+"""`engaged train ...`."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from engaged.bundled import MODELS
+from engaged.cli.options import ConfigFile, Seed, settings
+from engaged.errors import InputError, blaming
+
+app = Typer(help="Fit a model to your own data.", no_args_is_help=True)
+
+SHIPPED = Path("shipped")
+
+Corpora = Annotated[
+    list[Path], Argument(metavar="FOLDER...", help="Each holds a labels.csv, or folders that do.")
+]
+Output = Annotated[Path, Option("-o", "--output", help="Where to write it; must not exist yet.")]
+Hours = Annotated[float, Option(min=0.001, max=200, help="How much training material to simulate.")]
+HeldOutCorpora = Annotated[
+    list[str] | None,
+    Option("--hold-out", metavar="NAME", help="Only test on corpora whose name starts so."),
+]
+HeldOutPeople = Annotated[
+    list[str] | None,
+    Option("--hold-out", metavar="PERSON", help="Only test on this person. Default: one in five."),
+]
+LabelFile = Annotated[
+    Path,
+    Argument(
+        metavar="LABELS",
+        help="Columns session, turn, annotator, backchannel, laughter, nod, gaze, engaged.",
+    ),
+]
+SessionFolder = Annotated[
+    Path | None,
+    Option(
+        metavar="FOLDER",
+        help="Holds SESSION.mcap, for behaviors that the labels lack. Default: beside the labels.",
+    ),
+]
+
+
+@app.command()
+def engagement(
+    labels: LabelFile,
+    output: Output,
+    characters: Annotated[
+        int | None,
+        Option("-k", min=1, max=6, help="Characters. Default: the best on held-out labels."),
+    ] = None,
+    seed: Seed = 0,
+    method: Annotated[
+        Literal["posterior-mean", "paper"], Option(help="paper: the best sample, as Inoue 2018.")
+    ] = "posterior-mean",
+    prior: Annotated[
+        Path | None, Option(metavar="MODEL", help="Start from this model, or 'shipped'.")
+    ] = None,
+    context: Annotated[bool, Option("--context", help="Let the turn before count too.")] = False,
+    personality: Annotated[
+        Path | None, Option(metavar="FILE", help="Columns annotator and the Big Five traits.")
+    ] = None,
+    sessions: SessionFolder = None,
+    config: ConfigFile = None,
+) -> None:
+    """Fit theta and phi to annotators' judgments of turns."""
+    from engaged.engagement.model import PRIOR, Model
+    from engaged.engagement.model_file import read_model, write_model
+    from engaged.training.engagement.fit import fit_model
+    from engaged.training.engagement.labels import read_labels
+    from engaged.training.engagement.personality import add_personality, read_traits
+
+    with _finished_or_absent(output) as draft:
+        start = prior and Model(read_model(PRIOR if prior == SHIPPED else prior))
+        judged = read_labels(labels, settings(config), sessions)
+        traits = personality and read_traits(personality, judged.annotator_names)
+        model = fit_model(judged, characters, seed, method == "paper", start, context)
+        if traits:
+            add_personality(model, traits)
+        write_model(model, draft)
+
+
+@app.command()
+def voice(
+    folders: Corpora,
+    output: Output,
+    start: Annotated[
+        Path | None, Option("--from", metavar="MODEL", help="Tune this model, or 'shipped'.")
+    ] = None,
+    hours: Annotated[
+        float | None,
+        Option(min=0.001, max=200, help="Of simulated scenes. Default: 22, or 2 with --from."),
+    ] = None,
+    held_out: HeldOutCorpora = None,
+    method: Annotated[
+        Literal["whisper", "log-mel", "prosody-forest", "prosody-network"],
+        Option(help="log-mel is the detector of Inoue 2018, and the last two are Lala 2017's."),
+    ] = "whisper",
+) -> None:
+    """Train the backchannel and laughter detector. Needs the extra `train`."""
+    from engaged.training.voice.recipe import train_voice
+
+    start = MODELS / "voice" if start == SHIPPED else start
+    with _finished_or_absent(output) as draft:
+        draft.mkdir()
+        train_voice(folders, draft, start, hours or (2 if start else 22), held_out or (), method)
+
+
+@app.command()
+def nod(
+    folders: Corpora, output: Output, hours: Hours = 50, held_out: HeldOutPeople = None
+) -> None:
+    """Train the nod detector. Needs the extra `train`."""
+    from engaged.training.nod.recipe import train_nod
+
+    with _finished_or_absent(output) as draft:
+        train_nod(folders, draft, hours, held_out or ())
+
+
+@contextmanager
+def _finished_or_absent(output: Path) -> Iterator[Path]:
+    """A bad destination is refused before the work, and a failed run leaves nothing behind."""
+    if output.exists():
+        raise InputError(f"{output}: exists already, and is never overwritten")
+    with blaming(output.parent):
+        scratch = tempfile.TemporaryDirectory(dir=output.parent)
+    with scratch:
+        draft = Path(scratch.name, output.name)
+        yield draft
+        shutil.move(draft, output)

@@ -1,0 +1,27 @@
+"""`engaged watch`."""
+
+from engaged.cli.options import AsJson, ConfigFile, settings
+
+
+def watch(config: ConfigFile = None, as_json: AsJson = False) -> None:
+    """Print the events and results of a running daemon."""
+    import contextlib
+    import logging
+
+    import zmq
+
+    from engaged.cli.display import JsonLines, TurnTable
+    from engaged.protocol.wire import decode
+
+    endpoint = settings(config).bus.output
+    display = JsonLines(flush=True) if as_json else TurnTable(events=True)
+    with zmq.Context() as context, context.socket(zmq.SUB) as bus:
+        bus.linger = 0
+        bus.connect(endpoint)
+        for topic in display.topics:
+            bus.subscribe(topic)
+        logging.getLogger(__name__).info("watching %s; Ctrl-C stops", endpoint)
+        with contextlib.suppress(KeyboardInterrupt):
+            while True:
+                if bus.poll(200):  # On Windows, Ctrl-C is not noticed during a blocking call.
+                    display.show(decode(*bus.recv_multipart()))

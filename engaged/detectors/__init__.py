@@ -1,0 +1,1 @@
+"""Nodes that turn sensor messages into events and behavior probabilities."""

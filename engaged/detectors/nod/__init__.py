@@ -1,0 +1,1 @@
+"""Nods and shakes, found by an LSTM in the angles of each head."""

@@ -1,0 +1,1 @@
+"""Backchannels, laughter and interruptions, heard under the robot's own voice."""

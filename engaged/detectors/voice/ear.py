@@ -1,0 +1,43 @@
+"""One block's way from the microphones to the gate: echo canceller, beam, mel bands."""
+
+import math
+
+import numpy as np
+
+from engaged.arrays import Complexes, Floats
+from engaged.detectors.network import Network
+from engaged.detectors.voice.echo import EchoCanceller
+from engaged.detectors.voice.echo_filter import ReadReference
+from engaged.detectors.voice.gate import Gate, gate_input
+from engaged.detectors.voice.spectrum import Framer
+
+PEAK_MEMORY = 0.97
+
+
+class Ear:
+    def __init__(self, microphones: int, read: ReadReference, gate: Network) -> None:
+        # Each microphone has its own echo path, so the beam can turn without the echo returning.
+        self.canceller = EchoCanceller(microphones, read)
+        self.robot_audible = False
+        self._microphones = microphones
+        self._peak = 0.0
+        self._framer = Framer(2 * microphones + 1)
+        self._gate = Gate(gate)
+
+    @property
+    def level_db(self) -> float | None:
+        """The recent peak, relative to full scale; None for digital silence."""
+        return round(20 * math.log10(self._peak), 1) if self._peak > 1e-6 else None
+
+    def hear(self, block: Floats, beam: Complexes | None) -> tuple[Floats, Complexes]:
+        """The gate's row for this block, and each microphone's spectra without the echo."""
+        self._peak = max(float(block.max()), PEAK_MEMORY * self._peak)
+        left, reference = self.canceller.step(block)
+        self.robot_audible = bool(np.abs(reference).max() > 1e-3)
+        spectra = self._framer.push(np.concatenate([left, block - left, reference[None]]))
+        each = spectra[: self._microphones]
+        if self._microphones > 1:
+            pairs = spectra[:-1].reshape(2, *each.shape)
+            joined = pairs.mean(axis=1) if beam is None else (pairs * beam).sum(axis=1)
+            spectra = np.concatenate([joined, spectra[-1:]])
+        return self._gate.push(gate_input(spectra))[0], each

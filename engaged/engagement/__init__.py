@@ -1,0 +1,1 @@
+"""The latent character model, and the node that applies it."""

@@ -1,0 +1,1 @@
+"""The public contract: what travels on the bus and on the control socket."""

@@ -1,0 +1,1 @@
+"""Devices, each turned into a stream of sensor messages."""

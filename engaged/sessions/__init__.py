@@ -1,0 +1,1 @@
+"""Recorded sessions, and the files of other tools."""

@@ -1,0 +1,1 @@
+"""Fitting, evaluating and explaining the latent character model. None of it needs torch."""

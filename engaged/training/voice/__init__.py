@@ -1,0 +1,1 @@
+"""Training and evaluating the voice gate and the utterance labeller."""
