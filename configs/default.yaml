@@ -29,6 +29,10 @@ sensors:
   face_models: null  # a folder with the face tracker's files; null fetches them once into a cache
 
 turns:
+  # Where turns come from until a dialogue manager gives one. robot_audio: the robot's sound.
+  # windows: every recent_s. client: nowhere. auto: its sound, or windows in a replay that has none.
+  source: auto
+  pause_s: 1.0  # with robot_audio, a silence this long ends a turn
   max_s: 600  # a turn left open ends itself after this long
   reaction_s: 1.5  # engagement.settled also counts this long after the turn
   recent_s: 15  # engagement.recent covers this much listening, across turns

@@ -2,11 +2,13 @@
 
 import ipaddress
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
+import yaml
 from msgspec import Meta, Struct
 
 from engaged.bundled import CONFIGS
@@ -20,7 +22,7 @@ MAX_BACKDATING_S = 280.0
 
 Seconds = Annotated[float, Meta(gt=0, le=600)]
 Channel = Annotated[int, Meta(ge=0, lt=MAX_CHANNELS)]
-Pixels = Annotated[int, Meta(ge=64, le=8192)]
+PixelCount = Annotated[int, Meta(ge=64, le=8192)]
 
 _PATH_SETTINGS = (
     ("voice", "model"),
@@ -60,7 +62,7 @@ class CameraSettings(Section, frozen=True):
     source: str | int | None
     field_of_view_deg: Annotated[float, Meta(ge=10, le=150)]
     mirrored: bool
-    size_px: tuple[Pixels, Pixels]
+    size_px: tuple[PixelCount, PixelCount]
 
 
 class SensorSettings(Section, frozen=True):
@@ -76,6 +78,8 @@ class MonitorSettings(Section, frozen=True):
 
 
 class TurnSettings(Section, frozen=True):
+    source: Literal["auto", "client", "robot_audio", "windows"]
+    pause_s: Annotated[float, Meta(ge=0.1, le=10)]
     max_s: Seconds
     reaction_s: Annotated[float, Meta(ge=0, le=10)]
     recent_s: Seconds
@@ -90,6 +94,10 @@ class MicrophoneSettings(Section, frozen=True):
     processed_channel: Channel | None
     positions_m: Annotated[list[Position], Meta(min_length=2, max_length=MAX_CHANNELS)] | None
     yaw_deg: Degrees
+
+    @property
+    def is_echo_free(self) -> bool:
+        return self.echo_free or self.processed_channel is not None
 
     def __post_init__(self) -> None:
         if self.channels and self.reference_channel in self.channels:
@@ -166,6 +174,39 @@ def load_config(path: Path | None = None, base: Config | None = None) -> Config:
         if isinstance(values, dict) and isinstance(values.get(key), str):
             values[key] = str(path.parent.resolve() / Path(values[key]).expanduser())
     return document.convert(Config, msgspec.to_builtins(base))
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What a command's options say about the settings."""
+
+    file: Path | None = None
+    model: Path | None = None
+    character: str | None = None
+
+    def settings(self, recorded: dict[str, Any] | None = None) -> Config:
+        """Options win over the file, the file over what was recorded, and that over the defaults."""
+        config = load_config(self.file, load_config().changed(**recorded) if recorded else None)
+        if self.model:
+            config = config.changed(engagement={"model": str(self.model.resolve())})
+        return (
+            config.changed(engagement={"character": self.character}) if self.character else config
+        )
+
+
+def write_config(config: Config, path: Path) -> None:
+    """Only what differs from the defaults."""
+    ours, defaults = (
+        msgspec.json.decode(msgspec.json.encode(it)) for it in (config, load_config())
+    )
+    changed = {
+        section: {key: value for key, value in values.items() if value != defaults[section][key]}
+        for section, values in ours.items()
+        if values != defaults[section]
+    }
+    path.write_text(
+        yaml.safe_dump(changed, default_flow_style=None, allow_unicode=True), encoding="utf-8"
+    )
 
 
 def is_loopback(endpoint: str) -> bool:

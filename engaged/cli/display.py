@@ -13,7 +13,7 @@ from engaged.protocol.wire import decode, to_json
 
 HEADER = "turn   start s  length s  backchannel  laughter   nod  gaze  score"
 BAR_WIDTH = 10
-JSON_TOPICS = ("turn.", "event.", "behavior.", "engagement.")
+JSON_TOPICS = ("turn.", "event.", "behavior.", "engagement.", "state.", "robot.")
 
 
 class JsonLines:

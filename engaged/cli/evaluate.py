@@ -28,10 +28,11 @@ def engagement(
     as_json: AsJson = False,
 ) -> None:
     """Compare the latent character model with its rivals. Needs the extra `analysis`."""
+    from engaged.runtime.batch import results_of
     from engaged.training.engagement.evaluation import evaluate_engagement
     from engaged.training.engagement.labels import read_labels
 
-    judged = read_labels(labels, settings(config), sessions)
+    judged = read_labels(labels, settings(config), sessions, results_of)
     print_tables(evaluate_engagement(judged, characters, folds, seed), as_json)
 
 

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from engaged.cli.options import ConfigFile, settings
-from engaged.cli.train import LabelFile, Output, SessionFolder
-from engaged.errors import blaming
+from engaged.cli.options import ConfigFile, Output, finished_or_absent, settings
+from engaged.cli.train import LabelFile, SessionFolder
 
 
 def explain(
@@ -19,9 +18,10 @@ def explain(
 ) -> None:
     """Write an HTML page on a model and its annotators. Needs the extra `analysis`."""
     from engaged.engagement.model_file import read_model
+    from engaged.runtime.batch import results_of
     from engaged.training.engagement import explanation
     from engaged.training.engagement.labels import read_labels
 
-    page = explanation.explain(read_labels(labels, settings(config), sessions), read_model(model))
-    with blaming(output), output.open("x", encoding="utf-8") as file:
-        file.write(page)
+    with finished_or_absent(output) as draft:
+        judged = read_labels(labels, settings(config), sessions, results_of)
+        draft.write_text(explanation.explain(judged, read_model(model)), encoding="utf-8")

@@ -1,14 +1,14 @@
 """The `engaged` command."""
 
-import logging
 import os
 import sys
 
 import typer
 
 from engaged import __version__
-from engaged.cli import evaluate, explain, replay, run, train, watch
+from engaged.cli import evaluate, explain, replay, run, setup, study, train, watch
 from engaged.errors import BAD_INPUT_STATUS, InputError
+from engaged.logs import log_to_stderr
 
 app = typer.Typer(
     help=f"engaged {__version__}: tells a robot, as it speaks, whether its listener is engaged.",
@@ -17,8 +17,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (replay.demo, run.run, replay.replay, watch.watch, explain.explain):
+for command in (
+    replay.demo,
+    run.run,
+    replay.replay,
+    watch.watch,
+    setup.doctor,
+    setup.calibrate,
+    study.annotate,
+    study.report,
+    study.export,
+    explain.explain,
+    run.sensor,
+    setup.keys,
+):
     app.command()(command)
+app.add_typer(setup.models, name="models")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
 
@@ -26,8 +40,7 @@ app.add_typer(evaluate.app, name="evaluate")
 def main() -> None:
     # The arrays here are small, and a pool of spinning threads would only take the robot's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%H:%M:%S")
-    logging.getLogger("engaged").setLevel(logging.INFO)
+    log_to_stderr()
     try:
         app(prog_name="engaged")
     except InputError as error:

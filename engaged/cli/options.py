@@ -1,9 +1,15 @@
 """Options that several commands take."""
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+
+from engaged.errors import InputError, blaming
 
 if TYPE_CHECKING:
     from engaged.config import Config
@@ -22,6 +28,7 @@ CharacterName = Annotated[
 RecordFile = Annotated[
     Path | None, Option("--record", metavar="FILE", help="Record the session to a new MCAP file.")
 ]
+Output = Annotated[Path, Option("-o", "--output", help="Where to write it; must not exist yet.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 
@@ -32,10 +39,19 @@ def settings(
     character: str | None = None,
     recorded: dict[str, Any] | None = None,
 ) -> "Config":
-    """Options win over the file, the file over what was recorded, and that over the defaults."""
-    from engaged.config import load_config
+    from engaged.config import Overrides
 
-    config = load_config(file, load_config().changed(**recorded) if recorded else None)
-    if model:
-        config = config.changed(engagement={"model": str(model.resolve())})
-    return config.changed(engagement={"character": character}) if character else config
+    return Overrides(file, model, character).settings(recorded)
+
+
+@contextmanager
+def finished_or_absent(output: Path) -> Iterator[Path]:
+    """A bad destination is refused before the work, and a failed run leaves nothing behind."""
+    if output.exists():
+        raise InputError(f"{output}: exists already, and is never overwritten")
+    with blaming(output.parent):
+        scratch = tempfile.TemporaryDirectory(dir=output.parent)
+    with scratch:
+        draft = Path(scratch.name, output.name)
+        yield draft
+        shutil.move(draft, output)

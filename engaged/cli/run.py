@@ -1,4 +1,9 @@
-"""`engaged run`."""
+"""`engaged run` and `engaged sensor`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
 
 from engaged.cli.options import AsJson, CharacterName, ConfigFile, ModelFile, RecordFile, settings
 
@@ -16,3 +21,25 @@ def run(
 
     with in_background(JsonLines(flush=True) if as_json else TurnTable()) as tap:
         run_daemon(settings(config, model, character), record, taps=[tap])
+
+
+def sensor(
+    name: Annotated[Literal["microphone", "loopback", "camera", "kinect"], Argument()],
+    connect: Annotated[
+        str,
+        Option(metavar="ADDRESS", help="The daemon's IPv4 address. Its ports are those of `bus`."),
+    ] = "127.0.0.1",
+    keys: Annotated[
+        Path | None, Option(metavar="FOLDER", help="This machine's, from `engaged keys`.")
+    ] = None,
+    config: ConfigFile = None,
+) -> None:
+    """Run one sensor for a daemon on another machine, on that daemon's clock."""
+    from engaged.runtime.remote import run_remote_sensor
+
+    chosen = settings(config)
+    bus = {
+        port: f"tcp://{connect}:{getattr(chosen.bus, port).rpartition(':')[2]}"
+        for port in ("input", "control")
+    }
+    run_remote_sensor(name, chosen.changed(bus=bus | ({"keys": str(keys)} if keys else {})))

@@ -1,17 +1,12 @@
 """`engaged train ...`."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
 from engaged.bundled import MODELS
-from engaged.cli.options import ConfigFile, Seed, settings
-from engaged.errors import InputError, blaming
+from engaged.cli.options import ConfigFile, Output, Seed, finished_or_absent, settings
 
 app = Typer(help="Fit a model to your own data.", no_args_is_help=True)
 
@@ -20,7 +15,6 @@ SHIPPED = Path("shipped")
 Corpora = Annotated[
     list[Path], Argument(metavar="FOLDER...", help="Each holds a labels.csv, or folders that do.")
 ]
-Output = Annotated[Path, Option("-o", "--output", help="Where to write it; must not exist yet.")]
 Hours = Annotated[float, Option(min=0.001, max=200, help="How much training material to simulate.")]
 HeldOutCorpora = Annotated[
     list[str] | None,
@@ -71,14 +65,15 @@ def engagement(
     """Fit theta and phi to annotators' judgments of turns."""
     from engaged.engagement.model import PRIOR, Model
     from engaged.engagement.model_file import read_model, write_model
+    from engaged.runtime.batch import results_of
     from engaged.training.engagement.fit import fit_model
     from engaged.training.engagement.labels import read_labels
     from engaged.training.engagement.personality import add_personality, read_traits
 
-    with _finished_or_absent(output) as draft:
-        start = prior and Model(read_model(PRIOR if prior == SHIPPED else prior))
-        judged = read_labels(labels, settings(config), sessions)
-        traits = personality and read_traits(personality, judged.annotator_names)
+    with finished_or_absent(output) as draft:
+        start = Model(read_model(PRIOR if prior == SHIPPED else prior)) if prior else None
+        judged = read_labels(labels, settings(config), sessions, results_of)
+        traits = read_traits(personality, judged.annotator_names) if personality else None
         model = fit_model(judged, characters, seed, method == "paper", start, context)
         if traits:
             add_personality(model, traits)
@@ -106,7 +101,7 @@ def voice(
     from engaged.training.voice.recipe import train_voice
 
     start = MODELS / "voice" if start == SHIPPED else start
-    with _finished_or_absent(output) as draft:
+    with finished_or_absent(output) as draft:
         draft.mkdir()
         train_voice(folders, draft, start, hours or (2 if start else 22), held_out or (), method)
 
@@ -118,18 +113,5 @@ def nod(
     """Train the nod detector. Needs the extra `train`."""
     from engaged.training.nod.recipe import train_nod
 
-    with _finished_or_absent(output) as draft:
+    with finished_or_absent(output) as draft:
         train_nod(folders, draft, hours, held_out or ())
-
-
-@contextmanager
-def _finished_or_absent(output: Path) -> Iterator[Path]:
-    """A bad destination is refused before the work, and a failed run leaves nothing behind."""
-    if output.exists():
-        raise InputError(f"{output}: exists already, and is never overwritten")
-    with blaming(output.parent):
-        scratch = tempfile.TemporaryDirectory(dir=output.parent)
-    with scratch:
-        draft = Path(scratch.name, output.name)
-        yield draft
-        shutil.move(draft, output)

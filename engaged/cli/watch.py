@@ -11,16 +11,17 @@ def watch(config: ConfigFile = None, as_json: AsJson = False) -> None:
     import zmq
 
     from engaged.cli.display import JsonLines, TurnTable
+    from engaged.keys import connect
     from engaged.protocol.wire import decode
 
-    endpoint = settings(config).bus.output
+    ports = settings(config).bus
     display = JsonLines(flush=True) if as_json else TurnTable(events=True)
     with zmq.Context() as context, context.socket(zmq.SUB) as bus:
         bus.linger = 0
-        bus.connect(endpoint)
+        connect(bus, ports.output, ports.keys)
         for topic in display.topics:
             bus.subscribe(topic)
-        logging.getLogger(__name__).info("watching %s; Ctrl-C stops", endpoint)
+        logging.getLogger(__name__).info("watching %s; Ctrl-C stops", ports.output)
         with contextlib.suppress(KeyboardInterrupt):
             while True:
                 if bus.poll(200):  # On Windows, Ctrl-C is not noticed during a blocking call.

@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 from engaged.protocol.messages import Character, Name, Time
 from engaged.protocol.wire import ProtocolError, unpack
 
+OUTPUT_ENDPOINT = "tcp://127.0.0.1:7810"
+INPUT_ENDPOINT = "tcp://127.0.0.1:7811"
 CONTROL_ENDPOINT = "tcp://127.0.0.1:7812"
 # Every result repeats its turn's meta, ten times a second.
 MAX_META_BYTES = 16_384
@@ -25,6 +27,7 @@ class StartTurn(Request, tag="turn.start"):
     id: RequestId | None = None
     person: Name | None = None
     targets: Annotated[list[Name], Meta(max_length=32)] = []
+    question: bool = False
     meta: Any = {}
 
     def __post_init__(self) -> None:

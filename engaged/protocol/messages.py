@@ -31,7 +31,7 @@ EventKind = Literal[
     "nod", "shake", "gaze", "arrive", "leave",
 ]  # fmt: skip
 WindowKind = Literal["turn", "settled", "live", "recent"]
-EndedBy = Literal["request", "next_turn", "limit", "shutdown"]
+EndedBy = Literal["request", "next_turn", "limit", "pause", "shutdown"]
 
 
 class Message(Struct, kw_only=True):
@@ -131,6 +131,7 @@ class TurnStart(Message, kw_only=True):
     meta: Any = {}
     person: str | None = None
     targets: list[str] = []
+    question: bool = False
     character: Character | None = None
 
 

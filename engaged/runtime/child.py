@@ -4,28 +4,31 @@ import os
 import signal
 import sys
 import threading
+import time
 from typing import NoReturn
 
 import msgspec
+import zmq
 
 from engaged.errors import InputError
-from engaged.runtime.jobs import Job, Uplink
-from engaged.runtime.nodes import build_node
-from engaged.runtime.publishers import play_file
+from engaged.logs import log_to_stderr
+from engaged.runtime.jobs import MONITOR, Job, Uplink
+from engaged.runtime.nodes import NODES, build_node
+from engaged.runtime.publishers import play_file, run_device
 from engaged.runtime.worker import serve
+from engaged.sensors.catalog import SENSORS
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The daemon decides the order of stopping.
+    log_to_stderr()
     job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
-    uplink = Uplink(job)
+    threading.Thread(target=_exit_with_daemon, daemon=True).start()
+    socket = zmq.Context.instance().socket(zmq.PUSH)
+    socket.connect(job.hub_endpoint)
+    uplink = Uplink(job.name, socket)
     try:
-        node = None if job.inputs else build_node(job.name, job.config)
-        # After the imports: on Windows, loading a library blocks while a thread reads this pipe.
-        threading.Thread(target=_exit_with_daemon, daemon=True).start()
-        if node:
-            serve(node, job, uplink)
-        play_file(job, uplink)
+        _work(job, uplink)
         uplink.report.finished = True
     except InputError as error:
         uplink.report.problem, uplink.report.fatal = str(error), True
@@ -33,9 +36,31 @@ def main() -> None:
     _exit_with_daemon()
 
 
+def _work(job: Job, uplink: Uplink) -> None:
+    if job.name in NODES:
+        serve(build_node(job.name, job.config), job, uplink)
+    if job.name in SENSORS:
+        run_device(job.name, job.config, uplink, lambda counter: counter + job.clock_offset_s)
+    if job.name == MONITOR:
+        from engaged.monitor.live import serve_monitor
+
+        serve_monitor(job.config, uplink.tell, uplink.beat)
+    play_file(job, uplink)
+
+
 def _exit_with_daemon() -> NoReturn:
     """The pipe closes when the daemon ends, however it ends."""
-    os.read(sys.stdin.fileno(), 1)
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        # On Windows a blocked read would stall every library that loads meanwhile.
+        try:
+            while _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0), 0):
+                time.sleep(0.2)
+        except OSError:
+            os._exit(0)
+    os.read(0, 1)
     os._exit(0)
 
 

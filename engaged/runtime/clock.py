@@ -15,6 +15,11 @@ class Clock:
     def running(self) -> bool:
         return self._started is not None
 
+    @property
+    def offset_s(self) -> float:
+        """From time.perf_counter(), at a speed of one."""
+        return self._origin_t - (self._started or 0)
+
     def start(self) -> "Clock":
         self._started = time.perf_counter()
         return self

@@ -6,26 +6,29 @@ import os
 import signal
 import socket
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from engaged.config import Config
+from engaged.errors import InputError
 from engaged.runtime.clock import Clock
 from engaged.runtime.hub import Hub, Tap
-from engaged.runtime.jobs import Job
-from engaged.runtime.nodes import NODES
+from engaged.runtime.jobs import MONITOR, Job
+from engaged.runtime.nodes import node_names
 from engaged.runtime.ports import Ports
 from engaged.runtime.recorder import Recorder
 from engaged.runtime.supervisor import Supervisor
+from engaged.sensors.catalog import asked_for, obstacle
 from engaged.sessions.inputs import Inputs
 from engaged.sessions.script import Script
 
 log = logging.getLogger(__name__)
 
-SUPERVISE_EVERY_S = 0.05
+SUPERVISE_EVERY_S = 0.1
+WATCHDOG_EVERY_S = 0.5
 # For the last events of a replay to come back from the workers.
 LINGER_S = 0.3
 
@@ -49,8 +52,8 @@ def run_daemon(
     # A replay's clock waits for its processes, so that they miss nothing.
     clock = Clock(replay.script.start_t, replay.speed) if replay else Clock(time.time()).start()
     with ExitStack() as cleanup:
-        ports = cleanup.enter_context(Ports(config.bus))
-        supervisor = Supervisor(_jobs(config, ports.private_endpoint, replay))
+        ports = cleanup.enter_context(closing(Ports(config.bus)))
+        supervisor = Supervisor(_jobs(config, ports, clock, replay))
         cleanup.callback(supervisor.stop)
         hub = Hub(config, ports, supervisor, clock, replay.script if replay else None)
         hub.taps += taps
@@ -58,12 +61,14 @@ def run_daemon(
         cleanup.callback(lambda: hub.recorder and hub.recorder.stop())
 
         def run_until(done: Callable[[], bool]) -> None:
-            checked = -math.inf
+            checked = barked = -math.inf
             while not done():
                 if time.perf_counter() - checked >= SUPERVISE_EVERY_S:
                     supervisor.check(clock.now())
                     checked = time.perf_counter()
+                if time.perf_counter() - barked >= WATCHDOG_EVERY_S:
                     _notify_systemd(b"WATCHDOG=1")
+                    barked = time.perf_counter()
                 hub.step()
 
         run_until(lambda: supervisor.ready or stop_asked())
@@ -78,17 +83,34 @@ def run_daemon(
         run_until(lambda: hub.questions.next_due == math.inf and time.perf_counter() >= until)
 
 
-def _jobs(config: Config, hub_endpoint: str, replay: Replay | None) -> list[Job]:
+def _jobs(config: Config, ports: Ports, clock: Clock, replay: Replay | None) -> list[Job]:
     job = partial(
-        Job, config=config, hub_endpoint=hub_endpoint, speed=replay.speed if replay else 1
+        Job,
+        config=config.changed(bus=ports.local_endpoints),
+        hub_endpoint=ports.private_endpoint,
+        speed=clock.speed,
+        clock_offset_s=clock.offset_s,
     )
-    jobs = [job(name=name) for name in NODES]
+    jobs = [job(name=name) for name in node_names(config)]
     if replay:
         inputs = replay.inputs
         jobs += [
             job(name=f"{source}_file", inputs=inputs, source=source) for source in inputs.files
         ]
-    return jobs
+    else:
+        jobs += [job(name=name) for name in _runnable_sensors(config)]
+    return [*jobs, job(name=MONITOR)] if config.monitor.port else jobs
+
+
+def _runnable_sensors(config: Config) -> Iterator[str]:
+    """One that was only to be used if found may be missing; one that was named may not."""
+    for name, choice in asked_for(config).items():
+        if (problem := obstacle(name)) is None:
+            yield name
+        elif choice == "auto":
+            log.warning("going on without a %s: %s", name, problem)
+        else:
+            raise InputError(problem)
 
 
 def _catch_stop_signals() -> Callable[[], bool]:

@@ -50,6 +50,7 @@ class Desk:
             meta=request.meta,
             person=request.person,
             targets=request.targets,
+            question=request.question,
             character=self._character,
         )
         self._turns.yield_to_client()

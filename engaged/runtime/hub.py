@@ -45,7 +45,7 @@ class Hub:
         script: Script | None,
     ) -> None:
         self.questions = Questions(config, uuid.uuid4().hex[:12], clock.speed)
-        self.turns = Turns(config.turns, self.questions, script)
+        self.turns = Turns(config, self.questions, script, clock.now())
         self.recorder: Recorder | None = None
         self.taps: list[Tap] = []
         self._config, self._ports, self._supervisor, self._clock = config, ports, supervisor, clock
@@ -107,11 +107,12 @@ class Hub:
 
     def _from_sensor(self, frames: list[bytes]) -> None:
         if admitted := self._streams.admit(frames, self._clock.now()):
-            self._forward(admitted)
+            self._forward(admitted[1])
+            self.turns.hear(admitted[0])
 
     def _from_child(self, frames: list[bytes]) -> None:
         topic = frames[0]
-        if topic.startswith((b"behavior.", b"event.")):
+        if topic.startswith((b"behavior.", b"event.", b"state.", b"robot.")):
             self._forward(frames)
         elif topic == REPORT_TOPIC:
             self._supervisor.hear(msgspec.msgpack.decode(frames[1], type=Report))

@@ -1,5 +1,6 @@
 """What the daemon and its child processes tell each other."""
 
+import logging
 import os
 import time
 
@@ -8,22 +9,26 @@ import zmq
 from msgspec import Struct
 
 from engaged.config import Config
-from engaged.protocol.messages import Message
+from engaged.protocol.messages import Message, Notes
 from engaged.protocol.wire import encode
-from engaged.runtime.ports import Socket
 from engaged.sessions.inputs import Inputs, Source
 
+log = logging.getLogger(__name__)
+
 REPORT_TOPIC = b"report"
-REPORT_EVERY_S = 0.15
+REPORT_EVERY_S = 0.2
+MONITOR = "monitor"
 
 
 class Job(Struct, kw_only=True):
-    """A node or a device by name, or else one file of a replay."""
+    """A node, a sensor or the monitor by name, or else one file of a replay."""
 
     name: str
     config: Config
     hub_endpoint: str
     speed: float = 1.0
+    # The daemon's clock less time.perf_counter(), which all processes of a machine share.
+    clock_offset_s: float = 0.0
     inputs: Inputs | None = None
     source: Source | None = None
     # A file that is restarted goes on from here.
@@ -35,25 +40,36 @@ class Report(Struct, kw_only=True):
     pid: int
     drops: int = 0
     problem: str | None = None
+    notes: Notes = {}
+    # It is opening a device, which may keep it silent for long.
+    busy: bool = False
     finished: bool = False
     # The problem is bad input, which no restart will cure.
     fatal: bool = False
 
 
 class Uplink:
-    """A child's way to the hub."""
+    """A process's way to the hub. One on another machine is not `supervised`, and sends no reports."""
 
-    def __init__(self, job: Job) -> None:
-        self._socket: Socket = zmq.Context.instance().socket(zmq.PUSH)
-        self._socket.connect(job.hub_endpoint)
-        self.report = Report(name=job.name, pid=os.getpid())
+    def __init__(self, name: str, socket: zmq.Socket[bytes], supervised: bool = True) -> None:
+        self.report = Report(name=name, pid=os.getpid())
+        self._socket, self._supervised = socket, supervised
         self._reported = -REPORT_EVERY_S
+
+    @property
+    def due(self) -> bool:
+        return time.perf_counter() - self._reported >= REPORT_EVERY_S
 
     def send(self, message: Message) -> None:
         self._socket.send_multipart(encode(message))
 
+    def tell(self, problem: str | None) -> None:
+        if problem and problem != self.report.problem:
+            log.warning("%s: %s", self.report.name, problem)
+        self.report.problem = problem
+
     def beat(self, now: bool = False) -> None:
         """Show that this process is not hung. It costs next to nothing to call often."""
-        if now or time.perf_counter() - self._reported >= REPORT_EVERY_S:
+        if self._supervised and (now or self.due):
             self._socket.send_multipart([REPORT_TOPIC, msgspec.msgpack.encode(self.report)])
             self._reported = time.perf_counter()

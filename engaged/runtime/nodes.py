@@ -13,6 +13,11 @@ NODES = {
 }
 
 
+def node_names(config: Config) -> list[str]:
+    """A node with a setting `enabled` runs only when that is true."""
+    return [name for name in NODES if getattr(getattr(config, name), "enabled", True)]
+
+
 def build_node(name: str, config: Config) -> Node:
     module, _, class_name = NODES[name].partition(":")
     node: Node = getattr(import_module(module), class_name)(config)

@@ -1,13 +1,18 @@
 """The hub's sockets."""
 
 from collections.abc import Iterator
-from types import TracebackType
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import zmq
 
-from engaged.config import BusSettings
+from engaged.config import BusSettings, is_loopback
 from engaged.errors import InputError
+from engaged.keys import allowed_keys, guard
 from engaged.protocol.wire import MAX_MESSAGE_BYTES
+
+if TYPE_CHECKING:
+    from zmq.auth.thread import ThreadAuthenticator
 
 Socket = zmq.Socket[bytes]
 
@@ -20,17 +25,22 @@ class Ports:
     def __init__(self, settings: BusSettings) -> None:
         self._context = zmq.Context()
         self._context.linger = 200
+        self._keys = Path(settings.keys or "")
+        self._authenticator: ThreadAuthenticator | None = None
+        # For the daemon's own processes, which have no keys.
+        self.local_endpoints: dict[str, str] = {}
         try:
-            self.output = self._bind(zmq.PUB, settings.output, MAX_REQUEST_BYTES)
-            self.input = self._bind(zmq.SUB, settings.input, MAX_MESSAGE_BYTES)
-            self.control = self._bind(zmq.ROUTER, settings.control, MAX_REQUEST_BYTES)
-            # The daemon's own processes push here, which loses nothing while they connect.
-            self.private = self._bind(zmq.PULL, "tcp://127.0.0.1:*", MAX_MESSAGE_BYTES)
+            self.output = self._bind("output", zmq.PUB, settings.output, MAX_REQUEST_BYTES)
+            self.input = self._bind("input", zmq.SUB, settings.input, MAX_MESSAGE_BYTES)
+            self.control = self._bind("control", zmq.ROUTER, settings.control, MAX_REQUEST_BYTES)
         except InputError:
-            self._context.destroy()
+            self.close()
             raise
+        # Those processes push here, which loses nothing while they connect.
+        self.private: Socket = self._context.socket(zmq.PULL)
+        self.private.maxmsgsize = MAX_MESSAGE_BYTES
+        self.private_endpoint = _bind_privately(self.private)
         self.input.subscribe(b"")  # Everything, so that a wrong topic is counted, not just lost.
-        self.private_endpoint = self.private.getsockopt_string(zmq.LAST_ENDPOINT)
         self._poller = zmq.Poller()
         for socket in (self.input, self.control, self.private):
             self._poller.register(socket, zmq.POLLIN)
@@ -38,27 +48,42 @@ class Ports:
     def wait(self, timeout_s: float) -> list[Socket]:
         return [socket for socket, _ in self._poller.poll(int(timeout_s * 1000) + 1)]
 
-    def __enter__(self) -> "Ports":
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def close(self) -> None:
+        if self._authenticator:
+            self._authenticator.stop()
         self._context.destroy()
 
-    def _bind(self, kind: int, endpoint: str, max_bytes: int) -> Socket:
+    def _bind(self, name: str, kind: int, endpoint: str, max_bytes: int) -> Socket:
         socket: Socket = self._context.socket(kind)
-        socket.maxmsgsize = max_bytes
-        socket.sndhwm = QUEUE_MESSAGES
+        socket.maxmsgsize, socket.sndhwm = max_bytes, QUEUE_MESSAGES
+        self.local_endpoints[name] = endpoint
         try:
+            if not is_loopback(endpoint):
+                self.local_endpoints[name] = _bind_privately(socket)
+                self._check_keys()
+                guard(socket, self._keys)
             socket.bind(endpoint)
         except zmq.ZMQError as error:
             hint = "; is another daemon running?" if error.errno == zmq.EADDRINUSE else ""
-            socket.close()
             raise InputError(
                 f"cannot listen on {endpoint}: {zmq.strerror(error.errno)}{hint}"
             ) from None
         return socket
+
+    def _check_keys(self) -> None:
+        """Without this, CURVE would admit anybody who knows the daemon's public key."""
+        from zmq.auth.thread import ThreadAuthenticator
+
+        if self._authenticator is None:
+            keys = allowed_keys(self._keys)
+            self._authenticator = ThreadAuthenticator(self._context)
+            self._authenticator.certs = {"*": dict.fromkeys(keys, True)}
+            self._authenticator.start()
+
+
+def _bind_privately(socket: Socket) -> str:
+    socket.bind("tcp://127.0.0.1:*")
+    return socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
 
 def drain(socket: Socket, limit: int) -> Iterator[list[bytes]]:

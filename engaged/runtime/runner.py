@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from engaged.config import Config
 from engaged.node import Node
 from engaged.protocol.messages import Engagement, Message, Tick
-from engaged.runtime.nodes import NODES, build_node
+from engaged.runtime.nodes import build_node, node_names
+from engaged.runtime.playback import Timed
 from engaged.runtime.questions import Questions
 from engaged.runtime.turns import Turns
-from engaged.sessions.inputs import Timed
 from engaged.sessions.script import Script
 
 RUN_ID = "replay"
@@ -22,9 +22,10 @@ class Runner:
     def __init__(
         self, config: Config, script: Script, nodes: Mapping[str, Node] | None = None
     ) -> None:
-        self.nodes = nodes or {name: build_node(name, config) for name in NODES}
+        self.nodes = nodes or {name: build_node(name, config) for name in node_names(config)}
         self._questions = Questions(config, RUN_ID)
-        self._turns = Turns(config.turns, self._questions, script)
+        self._turns = Turns(config, self._questions, script, script.start_t)
+        self._now = script.start_t
         self._takers: dict[str, list[Node]] = {Tick.TOPIC: list(self.nodes.values())}
 
     def run(self, inputs: Iterable[Timed]) -> Iterator[Timed]:
@@ -34,11 +35,15 @@ class Runner:
             if due_t < now:
                 yield from self._advance(now)
                 due_t = self._turns.next_due  # Answers can only put it off.
+            if self._turns.hear(message):
+                due_t = self._turns.next_due
+            self._now = now
             yield from self._deliver(message, now)
         yield from self._advance(math.inf)
 
     def _advance(self, until: float) -> Iterator[Timed]:
-        while (now := self._turns.next_due) < until:
+        while (due_t := self._turns.next_due) < until:
+            now = self._now = max(self._now, due_t)
             for message in self._turns.advance(now):
                 yield from self._deliver(message, now)
 

@@ -55,8 +55,8 @@ class Streams:
         self._measured_t = now
         self._logged_t = -math.inf
 
-    def admit(self, frames: list[bytes], now: float) -> list[bytes] | None:
-        """The frames to publish, or None if they are refused."""
+    def admit(self, frames: list[bytes], now: float) -> tuple[SensorMessage, list[bytes]] | None:
+        """The message and the frames to publish, or None if they are refused."""
         stream = self._streams.get(frames[0])
         try:
             if stream and not stream.has_room(len(frames[-1]), now):
@@ -72,7 +72,7 @@ class Streams:
                 self._logged_t = now
             return None
         stream.note(message, now)
-        return frames
+        return message, frames
 
     def measure_rates(self, now: float) -> None:
         for stream in self._streams.values():

@@ -12,15 +12,14 @@ import msgspec
 
 from engaged.errors import InputError
 from engaged.protocol.messages import NodeHealth
-from engaged.runtime.jobs import Job, Report
-from engaged.runtime.nodes import NODES
+from engaged.runtime.jobs import MONITOR, Job, Report
 
 log = logging.getLogger(__name__)
 
-NODE_HUNG_S = 1.0
-# Opening a device can take seconds, and a first import from a slow disk far longer.
-SENSOR_HUNG_S = 10.0
-START_HUNG_S = 60.0
+HUNG_S = 1.0
+# A first start may read from a slow disk or fetch the face tracker.
+RESTART_HUNG_S = 10.0
+START_HUNG_S = 120.0
 MAX_BACKOFF_S = 10.0
 # A process that has run for this long starts again at once when it fails.
 RECOVERED_S = 5.0
@@ -34,6 +33,7 @@ class Child:
         self.health = NodeHealth()
         self.heard = 0.0
         self.ever_heard = False
+        self.busy = False
         self.failures = 0
         self._process: subprocess.Popen[bytes] | None = None
         self._started = self._start_at = 0.0
@@ -65,7 +65,7 @@ class Child:
             stdout=subprocess.DEVNULL,
             env=os.environ | ONE_THREAD,
             bufsize=0,
-            process_group=0,
+            start_new_session=True,  # Ctrl-C is for the daemon alone. Windows ignores this.
         )
         self.job.resume_t = hub_t if self.ever_heard else 0
         assert self._process.stdin
@@ -76,11 +76,9 @@ class Child:
     def _fault(self, process: subprocess.Popen[bytes], now: float) -> str | None:
         if process.poll() is not None:
             return f"died with status {process.returncode}"
-        patience_s = max(NODE_HUNG_S, self.job.config.turns.deadline_s)
-        if self.health.state != "running":
-            patience_s = SENSOR_HUNG_S if self.ever_heard else START_HUNG_S
-        elif self.job.name not in NODES:
-            patience_s = SENSOR_HUNG_S
+        patience_s = max(HUNG_S, self.job.config.turns.deadline_s)
+        if self.health.state != "running" or self.busy or self.job.inputs:
+            patience_s = RESTART_HUNG_S if self.ever_heard else START_HUNG_S
         return "hangs" if now - self.heard > patience_s else None
 
 
@@ -91,7 +89,8 @@ class Supervisor:
 
     @property
     def ready(self) -> bool:
-        return all(node.state in ("running", "finished") for node in self.health.values())
+        needed = (child for name, child in self._children.items() if name != MONITOR)
+        return all(child.health.state in ("running", "finished") for child in needed)
 
     @property
     def health(self) -> dict[str, NodeHealth]:
@@ -100,7 +99,7 @@ class Supervisor:
     def check(self, hub_t: float) -> None:
         now = time.perf_counter()
         # If this process was itself held up, the children had no ticks to answer.
-        stalled, self._checked = now - self._checked > NODE_HUNG_S / 2, now
+        stalled, self._checked = now - self._checked > HUNG_S / 2, now
         for name, child in self._children.items():
             if stalled:
                 child.heard = now
@@ -110,17 +109,16 @@ class Supervisor:
 
     def hear(self, report: Report) -> None:
         child = self._children[report.name]
-        if child.health.pid is None:  # Sent just before it was stopped.
+        if child.health.pid is None:  # It was sent just before the child was stopped.
             return
         if report.fatal and (not child.ever_heard or child.job.inputs):
             raise InputError(report.problem)
-        if report.problem and report.problem != child.health.problem:
-            log.warning("%s: %s", report.name, report.problem)
         if report.drops and not child.health.drops:
             log.warning("%s is dropping input; `health` has the count", report.name)
         child.health.drops, child.health.problem = report.drops, report.problem
-        if not report.fatal:
-            child.heard, child.ever_heard = time.perf_counter(), True
+        child.health.notes, child.busy, child.heard = report.notes, report.busy, time.perf_counter()
+        if not report.fatal and not report.busy:
+            child.ever_heard = True
             child.health.state = "finished" if report.finished else "running"
 
     def stop(self) -> None:

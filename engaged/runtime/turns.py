@@ -3,10 +3,11 @@
 import math
 from collections import deque
 
-from engaged.config import TurnSettings
+from engaged.config import Config
 from engaged.detectors.base import STREAM_OVER_S
 from engaged.protocol.messages import EndedBy, Message, Span, TurnEnd, TurnStart
 from engaged.runtime.questions import Questions
+from engaged.runtime.turn_sources import RobotSpeech, Written, turn_source
 from engaged.sessions.script import Script
 
 LIVE_EVERY_S = 0.2
@@ -15,14 +16,15 @@ RECENT_HORIZON_S = 600.0
 
 
 class Turns:
-    def __init__(self, settings: TurnSettings, questions: Questions, script: Script | None) -> None:
+    def __init__(
+        self, config: Config, questions: Questions, script: Script | None, now: float
+    ) -> None:
         self.open: TurnStart | None = None
         self.last: TurnStart | None = None
         self.last_end_t = -math.inf
-        self._settings = settings
+        self._settings = config.turns
         self._questions = questions
-        self._edges = deque(script.edges if script else ())
-        self._script_yields = bool(script and script.automatic)
+        self._source = turn_source(config, script, now)
         self._input_end_t = script.end_t if script else math.inf
         # Two ticks after the input lets the detectors see that their streams have stopped.
         self._closing = deque(
@@ -56,14 +58,22 @@ class Turns:
 
     def close(self, now: float) -> None:
         """End and settle whatever is open, since nothing more will be sensed."""
-        self._edges.clear()
+        while isinstance(self._source, RobotSpeech) and self._source.peek():
+            self._take_edge(now, latest=now)
+        self._source = Written([])
         self.end(now, "shutdown", now)
         self._settle(min(self._settle_t, now), now)
 
     def yield_to_client(self) -> None:
         """Turns that were made up for want of any give way to a dialogue manager's."""
-        if self._script_yields:
-            self._edges.clear()
+        if not isinstance(self._source, Written):
+            self._source = Written([])
+
+    def hear(self, message: Message) -> bool:
+        """Any sensor's message. Returns whether it may have changed `next_due`."""
+        if listening := isinstance(self._source, RobotSpeech):
+            self._source.hear(message)
+        return listening
 
     def advance(self, now: float) -> list[Message]:
         """Everything to publish that is due by `now`."""
@@ -77,8 +87,9 @@ class Turns:
         return messages
 
     def _next_own_due(self) -> float:
+        edge = self._source.peek()
         return min(
-            self._edges[0].due_t if self._edges else math.inf,
+            edge.due_t if edge else math.inf,
             self._closing[0] if self._closing else math.inf,
             self._limit_t(),
             self._settle_t,
@@ -89,12 +100,8 @@ class Turns:
         return self.open.t + self._settings.max_s if self.open else math.inf
 
     def _act(self, due: float, now: float) -> None:
-        if self._edges and self._edges[0].due_t == due:
-            edge = self._edges.popleft().message
-            if isinstance(edge, TurnStart):
-                self.start(edge, now)
-            else:
-                self.end(edge.t, edge.ended_by, now)
+        if (edge := self._source.peek()) and edge.due_t == due:
+            self._take_edge(now)
         elif due == self._limit_t():
             self.end(due, "limit", now)
         elif due == self._settle_t:
@@ -103,6 +110,15 @@ class Turns:
             self.close(self._closing.popleft())
         elif self.open:
             self._ask_live(self.open, now)
+
+    def _take_edge(self, now: float, latest: float = math.inf) -> None:
+        edge = self._source.peek()
+        assert edge
+        self._source.pop()
+        if isinstance(edge.message, TurnStart):
+            self.start(edge.message, now)
+        else:
+            self.end(min(edge.message.t, latest), edge.message.ended_by, now)
 
     def _settle(self, t: float, now: float) -> None:
         if self.last and self._settle_t < math.inf:
@@ -113,9 +129,9 @@ class Turns:
     def _ask_live(self, turn: TurnStart, now: float) -> None:
         # Counted from the turn's start, and skipping any that were missed.
         count = int((max(now, self._live_t) - turn.t) / LIVE_EVERY_S + 1e-4)
-        t = min(
-            turn.t + count * LIVE_EVERY_S, self._edges[0].message.t if self._edges else math.inf
-        )
+        t = turn.t + count * LIVE_EVERY_S
+        if isinstance(self._source, Written) and (edge := self._source.peek()):
+            t = min(t, edge.message.t)
         self._live_t = turn.t + (count + 1) * LIVE_EVERY_S
         if t > turn.t:
             self._questions.ask("live", turn, t, [(turn.t, t)], now)

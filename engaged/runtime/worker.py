@@ -32,8 +32,9 @@ def serve(node: Node, job: Job, uplink: Uplink) -> NoReturn:
             for output in node.handle(message):
                 uplink.send(output)
             heard_tick = heard_tick or isinstance(message, Tick)
-            if heard_tick:
-                uplink.report.problem = node.problem
+            if heard_tick and uplink.due:
+                uplink.tell(node.problem)
+                uplink.report.notes = node.notes
                 uplink.beat()
 
 

@@ -22,15 +22,19 @@ MAX_NAME_CHARS = 256
 
 _CLOCK_TIME = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _GROUPED_DIGITS = re.compile(r"-?\d{1,3}([ ,.'\u00a0\u202f])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
+_HEADLESS = re.compile(r"[\d.,:]+\t[\d.,:]+(\t|\s*$)")
+_ESCAPED_FORMULA = re.compile(r"'+[=+\-@]")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _YES_OR_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 
 
 class Table:
-    """The rows under the first header that has all the columns of one of `layouts`."""
+    """The rows under the first header that has all the columns of one of `layouts`. A file that
+    starts with two numbers between tabs has no header, and its columns are `headless`, if given."""
 
-    def __init__(self, path: Path, *layouts: Sequence[str]) -> None:
+    def __init__(self, path: Path, *layouts: Sequence[str], headless: Sequence[str] = ()) -> None:
         self.path = path
+        self._headless = headless
         self.decimal_mark: str | None = None
         self._header_line, self._separator, names, self.layout = self._find_header(layouts)
         self.columns = {name: index for index, name in enumerate(names) if name}
@@ -41,7 +45,10 @@ class Table:
 
     def __iter__(self) -> Iterator["Row"]:
         lines = islice(self._lines(), self._header_line, None)
-        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
+        quoting = csv.QUOTE_NONE if self.layout is self._headless else csv.QUOTE_MINIMAL
+        reader = csv.reader(
+            lines, delimiter=self._separator, quoting=quoting, skipinitialspace=True, strict=True
+        )
         try:
             for cells in reader:
                 row = Row(self, self._header_line + reader.line_num, cells)
@@ -79,6 +86,8 @@ class Table:
     ) -> tuple[int, str, list[str], Sequence[str]]:
         closest, closest_line, found = layouts[0], 1, set[str]()
         for number, line in enumerate(islice(self._lines(), MAX_TITLE_LINES), start=1):
+            if self._headless and not found and _HEADLESS.match(line):
+                return number - 1, "\t", list(self._headless), self._headless
             for separator in SEPARATORS:
                 names = [_column_name(cell) for cell in line.strip(" \r\n").split(separator)]
                 if separator == " ":
@@ -117,7 +126,7 @@ class Row:
 
     def name(self, column: str) -> str:
         if 0 < len(text := self.text(column)) <= MAX_NAME_CHARS:
-            return text
+            return text[1:] if _ESCAPED_FORMULA.match(text) else text
         raise self.error(f"{column} is {f'over {MAX_NAME_CHARS} characters' if text else 'empty'}")
 
     def number(self, column: str) -> float:
@@ -179,6 +188,12 @@ class Rows(list[Row]):
         ]
         values = np.array([parse(self[at], name) for at in first_with.values()])
         return values[np.searchsorted(list(first_with.values()), firsts)]
+
+
+def as_cell(value: Any) -> Any:
+    """Keeps a spreadsheet from running text as a formula. `Row.name` undoes it."""
+    risky = isinstance(value, str) and _ESCAPED_FORMULA.match(f"'{value.lstrip()}")
+    return f"'{value}" if risky else value
 
 
 def _column_name(cell: str) -> str:

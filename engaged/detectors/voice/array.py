@@ -1,13 +1,11 @@
 """A microphone array: which channel is what, a beam, and the direction of a sound."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from engaged.arrays import Complexes
-from engaged.config import MicrophoneSettings
 from engaged.detectors.voice.spectrum import BIN_HZ
 from engaged.geometry import rotation
 from engaged.protocol.messages import Position
@@ -19,44 +17,6 @@ BEAM_STEP_DEG = 5
 DIRECTIONS_DEG = np.arange(-180, 180, 3)
 
 _TELLING_BINS = slice(*np.searchsorted(BIN_HZ, [300, 5000]))
-
-
-@dataclass(frozen=True)
-class Layout:
-    channels: list[int] | None = None
-    reference_channel: int | None = None
-    positions_m: list[Position] | None = None
-
-
-def _flat(*positions_mm: tuple[float, float]) -> list[Position]:
-    """A board lying face up, with its own y axis pointing where the camera does."""
-    return [(x / 1000, 0, y / 1000) for x, y in positions_mm]
-
-
-PRESETS = {
-    "respeaker-usb": Layout([1, 2, 3, 4], 5, _flat((-32, 0), (0, -32), (32, 0), (0, 32))),
-    "respeaker-4-hat": Layout(
-        [0, 1, 2, 3], None, _flat((-40.5, 0), (0, 40.5), (40.5, 0), (0, -40.5))
-    ),
-    "respeaker-6-hat": Layout(
-        [0, 1, 2, 3, 4, 5],
-        None,
-        _flat((-23.2, 40.1), (-46.3, 0), (-23.2, -40.1), (23.2, -40.1), (46.3, 0), (23.2, 40.1)),
-    ),
-}
-
-
-def layout_of(settings: MicrophoneSettings) -> Layout:
-    preset = PRESETS[settings.preset] if settings.preset else Layout()
-    reference_channel = settings.reference_channel
-    reference_channel = preset.reference_channel if reference_channel is None else reference_channel
-    if settings.processed_channel is not None:
-        return Layout([settings.processed_channel], reference_channel)
-    return Layout(
-        settings.channels or preset.channels,
-        reference_channel,
-        settings.positions_m or preset.positions_m,
-    )
 
 
 def bearing_deg(position_m: Position) -> float:

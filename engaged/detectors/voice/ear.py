@@ -20,20 +20,24 @@ class Ear:
         self.canceller = EchoCanceller(microphones, read)
         self.robot_audible = False
         self._microphones = microphones
-        self._peak = 0.0
+        self._peak = self._reference_peak = 0.0
         self._framer = Framer(2 * microphones + 1)
         self._gate = Gate(gate)
 
-    @property
-    def level_db(self) -> float | None:
-        """The recent peak, relative to full scale; None for digital silence."""
-        return round(20 * math.log10(self._peak), 1) if self._peak > 1e-6 else None
+    def levels_db(self) -> dict[str, float | None]:
+        """The recent peaks, relative to full scale; None for digital silence."""
+        peaks = {"level_db": self._peak, "reference_db": self._reference_peak}
+        return {
+            k: round(20 * math.log10(peak), 1) if peak > 1e-6 else None for k, peak in peaks.items()
+        }
 
     def hear(self, block: Floats, beam: Complexes | None) -> tuple[Floats, Complexes]:
         """The gate's row for this block, and each microphone's spectra without the echo."""
         self._peak = max(float(block.max()), PEAK_MEMORY * self._peak)
         left, reference = self.canceller.step(block)
-        self.robot_audible = bool(np.abs(reference).max() > 1e-3)
+        played = float(reference.max())
+        self.robot_audible = played > 1e-3
+        self._reference_peak = max(played, PEAK_MEMORY * self._reference_peak)
         spectra = self._framer.push(np.concatenate([left, block - left, reference[None]]))
         each = spectra[: self._microphones]
         if self._microphones > 1:

@@ -7,7 +7,6 @@ import numpy as np
 
 from engaged.arrays import Floats
 from engaged.detectors.timeline import Spans
-from engaged.detectors.voice.array import Layout
 from engaged.detectors.voice.spectrum import BLOCK, RATE_HZ
 from engaged.detectors.voice.streams import (
     EXACT_S,
@@ -17,6 +16,7 @@ from engaged.detectors.voice.streams import (
     Timebase,
     average,
 )
+from engaged.microphones import Layout
 from engaged.protocol.messages import Sound
 
 # A reference that says nothing may be silent or late. The microphone waits this long to find out,

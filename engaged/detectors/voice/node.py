@@ -12,7 +12,7 @@ from engaged.detectors.coverage import Coverage, Verdict
 from engaged.detectors.network import Network
 from engaged.detectors.roster import Roster
 from engaged.detectors.timeline import Series, Spans
-from engaged.detectors.voice.array import MicrophoneArray, layout_of
+from engaged.detectors.voice.array import MicrophoneArray
 from engaged.detectors.voice.barge_in import BargeIn
 from engaged.detectors.voice.ear import Ear
 from engaged.detectors.voice.floor import AT_ONCE_S, Floor, sounds_like_robot
@@ -23,6 +23,7 @@ from engaged.detectors.voice.readings import events_of, readings_of
 from engaged.detectors.voice.speakers import Speakers
 from engaged.detectors.voice.spectrum import BLOCK, BLOCK_S
 from engaged.detectors.voice.utterances import Segmenter, Utterance
+from engaged.microphones import layout_of
 from engaged.protocol.messages import Audio, Heads, Message, Notes, RobotAudio, Transcript, Window
 
 ZEROS = "the microphone gives only zeros"
@@ -41,9 +42,7 @@ class VoiceNode(Detector):
         folder = Path(config.voice.model or MODELS / "voice")
         layout, yaw_deg = layout_of(config.microphone), config.microphone.yaw_deg
         array = MicrophoneArray(layout.positions_m, yaw_deg) if layout.positions_m else None
-        self._echo_free = (
-            config.microphone.echo_free or config.microphone.processed_channel is not None
-        )
+        self._echo_free = config.microphone.is_echo_free
         self._intake = Intake(layout)
         gate = Network(folder / "gate.onnx", "voice gate")
         self._ear = Ear(self._intake.microphones, self._intake.read_reference, gate)
@@ -71,7 +70,7 @@ class VoiceNode(Detector):
     @property
     def notes(self) -> Notes:
         delay_s = self.echo_delay_s
-        return {"echo_delay_s": delay_s and round(delay_s, 3), "level_db": self._ear.level_db}
+        return {"echo_delay_s": delay_s and round(delay_s, 3), **self._ear.levels_db()}
 
     @property
     def echo_delay_s(self) -> float | None:

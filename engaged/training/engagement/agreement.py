@@ -33,7 +33,7 @@ def kappas(labels: Labels) -> Floats:
 class Clusters:
     of_annotator: Integers  # from 0, in the tree's order
     order: list[int]
-    # Each fork of the tree as four corners: (place among the leaves, distance).
+    # Each fork of the tree as four corners: (place among the leaves, share of the greatest distance).
     forks: list[list[tuple[float, float]]]
 
     def mean_kappas(self, kappa: Floats) -> Floats:
@@ -53,7 +53,10 @@ def cluster(theta: Floats, most: int) -> Clusters:
     tree = hierarchy.linkage(theta, "average")
     drawn = hierarchy.dendrogram(tree, no_plot=True)
     forks = [
-        [(place / 10, distance) for place, distance in zip(places, distances, strict=True)]
+        [
+            (place / 10, distance / (tree[-1, 2] or 1))
+            for place, distance in zip(places, distances, strict=True)
+        ]
         for places, distances in zip(drawn["icoord"], drawn["dcoord"], strict=True)
     ]
     return Clusters(hierarchy.fcluster(tree, most, "maxclust") - 1, drawn["leaves"], forks)

@@ -15,7 +15,7 @@ from engaged.errors import InputError
 from engaged.training.engagement.labels import CONTEXTS, Labels
 from engaged.training.engagement.paper import best_sample
 from engaged.training.engagement.priors import Prior
-from engaged.training.engagement.sampler import sample
+from engaged.training.engagement.sampler import Draws, posterior_mean, sample
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ SWEEPS = 1200
 CHOICES_OF_K = range(1, 6)
 CHOICE_FOLDS = 4
 CHOICE_SWEEPS = 300
-CONVERGED_R_HAT = 1.1
+TOLERATED_SAMPLING_ERROR = 0.025
 DECIMALS = 4
 
 
@@ -55,26 +55,30 @@ def fit_model(
         provenance["held_out_log_loss"] = {str(k): round(x, DECIMALS) for k, x in losses.items()}
         log.info("K = %d has the best held-out likelihood", characters)
 
+    def by_context(phi: Floats) -> Floats:
+        return with_marginal(phi, labels) if with_context else phi[..., None, :]
+
     if as_in_paper:
-        theta, phi = (part[None] for part in best_sample(counts, characters, rng))
+        (theta, phi), intervals = best_sample(counts, characters, rng), None
     else:
         prior = _prior(characters, counts.shape[1], start)
         draws = sample(np.stack([counts] * CHAINS), prior, SWEEPS, rng)
-        theta, phi = draws.aligned(prior.phi if start else None)
-        provenance["r_hat"] = _report_convergence(draws.r_hat())
-    by_context = with_marginal(phi, labels) if with_context else phi[:, :, None]
-    phis = _listed(by_context.mean(axis=0).swapaxes(0, 1))
+        thetas, phis = draws.aligned(prior.phi if start else None)
+        theta, phi = posterior_mean(thetas, phis)
+        intervals = _intervals(thetas, by_context(phis), labels.annotator_names)
+        provenance |= _convergence(draws)
+    without_context, *after = _listed(by_context(phi).swapaxes(0, 1))
     frequencies = labels.pattern_frequencies()
     return ModelFile(
         format=1,
         fitted=True,
         provenance=provenance,
         behaviors=labels.definitions,
-        theta=dict(zip(labels.annotator_names, _as_shares(theta.mean(axis=0)), strict=True)),
-        phi=phis[0],
+        theta=dict(zip(labels.annotator_names, _as_shares(theta), strict=True)),
+        phi=without_context,
         pattern_frequencies=_as_shares(frequencies[None])[0],
-        context=Context(*phis[1:]) if with_context else None,
-        intervals=None if as_in_paper else _intervals(theta, by_context, labels.annotator_names),
+        context=Context(*after) if with_context else None,
+        intervals=intervals,
     )
 
 
@@ -115,12 +119,15 @@ def _held_out_losses(labels: Labels, with_context: bool, rng: Generator) -> dict
     return losses
 
 
-def _report_convergence(r_hat: float) -> float:
-    if r_hat <= CONVERGED_R_HAT:
-        log.info("the %d chains agree (R-hat %.2f)", CHAINS, r_hat)
+def _convergence(draws: Draws) -> dict[str, float]:
+    """Many labels make the posterior so narrow that R-hat is high where no score is affected."""
+    r_hat, error = draws.r_hat(), draws.sampling_error()
+    report = f"R-hat {r_hat:.2f}; another seed would move a score by about {error:.3f}"
+    if error <= TOLERATED_SAMPLING_ERROR:
+        log.info("the %d chains agree: %s", CHAINS, report)
     else:
-        log.warning("the %d chains differ (R-hat %.2f); a smaller -k may fit better", CHAINS, r_hat)
-    return round(r_hat, 3)
+        log.warning("the %d chains differ, and a smaller -k may fit better: %s", CHAINS, report)
+    return {"r_hat": round(r_hat, 3), "sampling_error": round(error, DECIMALS)}
 
 
 def _intervals(theta: Floats, phi: Floats, names: list[str]) -> Intervals:

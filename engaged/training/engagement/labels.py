@@ -12,8 +12,9 @@ from engaged.engagement.model_file import behavior_definitions
 from engaged.engagement.patterns import PATTERNS
 from engaged.errors import InputError
 from engaged.protocol.messages import BEHAVIORS
+from engaged.sessions.results import recorded_results
 from engaged.sessions.tables import Row, Rows, Table
-from engaged.training.engagement.recorded import join_sessions
+from engaged.training.engagement.recorded import ResultsOf, join_sessions
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,12 @@ class Labels:
         return stretches
 
 
-def read_labels(path: Path, config: Config, sessions: Path | None = None) -> Labels:
+def read_labels(
+    path: Path,
+    config: Config,
+    sessions: Path | None = None,
+    results_of: ResultsOf = recorded_results,
+) -> Labels:
     """Behavior columns that the table lacks come from the recordings in the folder `sessions`,
     which is the table's own unless given."""
     rows = Rows(Table(path, ("session", "turn", "annotator", "engaged")), MAX_LABELS)
@@ -98,7 +104,7 @@ def read_labels(path: Path, config: Config, sessions: Path | None = None) -> Lab
     if sessions or len(given) < len(BEHAVIORS):
         first_rows = [rows[at] for at in np.unique(turn, return_index=True)[1]]
         lacking = [name for name in BEHAVIORS if name not in given]
-        found = join_sessions(first_rows, sessions or path.parent, lacking)
+        found = join_sessions(first_rows, sessions or path.parent, lacking, results_of)
         detected, duration_s, person = (
             found.behaviors[turn],
             found.duration_s[turn],

@@ -36,7 +36,7 @@ class Prior:
     @staticmethod
     def vague(characters: int, columns: int) -> "Prior":
         flat = Prior.uniform(characters, columns)
-        return Prior(flat.phi, flat.theta, 4.0, 1.5, 1.0, 0.7)
+        return Prior(flat.phi, flat.theta, 3.0, 1.5, 1.0, 0.7)
 
     @staticmethod
     def around(phi: Floats, theta: Floats) -> "Prior":

@@ -1,6 +1,6 @@
 """What the detectors said of labelled turns, looked up in the recorded sessions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +13,11 @@ from engaged.arrays import Floats
 from engaged.config import load_config
 from engaged.engagement.model_file import behavior_definitions
 from engaged.protocol.messages import BEHAVIORS, Engagement
+from engaged.sessions.recording import read_settings
+from engaged.sessions.results import Results
 from engaged.sessions.tables import Row
+
+ResultsOf = Callable[[Path], Results]
 
 
 @dataclass
@@ -24,10 +28,10 @@ class Recorded:
     definitions: dict[str, float]
 
 
-def join_sessions(rows: Sequence[Row], folder: Path, lacking: Sequence[str]) -> Recorded:
+def join_sessions(
+    rows: Sequence[Row], folder: Path, lacking: Sequence[str], results_of: ResultsOf
+) -> Recorded:
     """`rows` name one turn each, and come session by session."""
-    from engaged.sessions.recording import read_messages, read_settings
-
     results: list[Engagement] = []
     definitions: dict[str, float] = {}
     for name, group in groupby(rows, lambda row: row.name("session")):
@@ -40,8 +44,7 @@ def join_sessions(rows: Sequence[Row], folder: Path, lacking: Sequence[str]) -> 
         if own != (definitions := definitions or own):
             differing = ", ".join(key for key in own if own[key] != definitions[key])
             raise wanted[0].error(f"{path} differs from the sessions before it in {differing}")
-        messages = read_messages(path, ("engagement.turn",))
-        by_turn = {m.turn: m for _, m in messages if isinstance(m, Engagement)}
+        by_turn = {result.turn: result for result in results_of(path).turns}
         for row in wanted:
             if (turn := row.number("turn")) not in by_turn:
                 raise row.error(f"{path} holds no result for turn {turn:g}")

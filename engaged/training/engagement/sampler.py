@@ -12,6 +12,7 @@ from engaged.training.engagement.priors import Beliefs, Prior
 MAX_CHARACTERS = 6
 KEPT_DRAWS = 100
 REVISE_EVERY = 4
+MATCHING_STEPS = 200
 _TINY = 1e-9
 
 
@@ -36,6 +37,11 @@ class Draws:
         )
         return float(np.percentile(np.sqrt((half - 1) / half + between / within), 95))
 
+    def sampling_error(self) -> float:
+        """The standard error, due to the seed alone, of a typical score."""
+        by_chain = self.scores()
+        return float(np.sqrt(by_chain.var(axis=0, ddof=1).mean() / len(by_chain)))
+
     def aligned(self, reference: Floats | None = None) -> tuple[Floats, Floats]:
         """All chains' theta and phi, with the characters of each draw put in one order: that of
         a `reference` phi if given, and otherwise from the least to the most easily engaged."""
@@ -51,6 +57,20 @@ class Draws:
         return np.take_along_axis(theta, order[:, None], 2), np.take_along_axis(
             phi, order[..., None], 1
         )
+
+
+def posterior_mean(theta: Floats, phi: Floats) -> tuple[Floats, Floats]:
+    """Of aligned draws. A product of means is duller than the mean of the products, which is what
+    a score should be, so steps of EM then move the two means until their product is that."""
+    wanted = np.einsum("dak,dkl->al", theta, phi, dtype=float, optimize=True) / len(phi)
+    theta, phi = theta.mean(axis=0, dtype=float), phi.mean(axis=0, dtype=float)
+    for _ in range(MATCHING_STEPS):
+        scores = (theta @ phi).clip(_TINY, 1 - _TINY)
+        yes, no = wanted / scores, (1 - wanted) / (1 - scores)
+        engaged, disengaged = phi * (theta.T @ yes), (1 - phi) * (theta.T @ no)
+        theta = theta * (yes @ phi.T + no @ (1 - phi).T) / phi.shape[1]
+        phi = engaged / (engaged + disengaged)
+    return theta, phi
 
 
 def sample(

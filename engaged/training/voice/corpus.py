@@ -12,7 +12,7 @@ from engaged.arrays import Floats
 from engaged.detectors.voice.labeller import LABELS
 from engaged.detectors.voice.spectrum import RATE_HZ
 from engaged.errors import suggestion
-from engaged.sessions.audio import read_mono
+from engaged.media import read_mono
 from engaged.sessions.tables import Row, Table
 from engaged.training.splits import Split, label_tables, split_of
 
@@ -146,7 +146,7 @@ def _speaker_groups(recordings: list[Recording]) -> list[str]:
 
 
 def _cut(recording: Recording, speaker: str) -> Iterator[Clip]:
-    samples = read_mono(recording.path, RATE_HZ)
+    samples = read_mono(recording.path)
     duration_s = len(samples) / RATE_HZ
     marks = [replace(m, end_s=min(m.end_s, duration_s)) for m in recording.marks]
 

@@ -14,9 +14,8 @@ import numpy as np
 
 from engaged.config import Config
 from engaged.detectors.voice.readings import VOICE_BEHAVIORS
-from engaged.detectors.voice.spectrum import RATE_HZ
 from engaged.errors import InputError
-from engaged.sessions.audio import read_mono
+from engaged.media import read_mono
 from engaged.training.scoring import Tables, figures, share
 from engaged.training.voice.acoustics import active_span_s
 from engaged.training.voice.corpus import Clip, Mark, load_clips
@@ -101,9 +100,7 @@ def _read_voices(folder: Path) -> list[Clip]:
     if not paths:
         raise InputError(f"{folder}: holds no WAV or FLAC file")
     marks = [Mark(0, np.inf, "robot_tts")]
-    return [
-        Clip("robot", path.stem.split("_")[0], read_mono(path, RATE_HZ), marks) for path in paths
-    ]
+    return [Clip("robot", path.stem.split("_")[0], read_mono(path), marks) for path in paths]
 
 
 def _truth(clip: Clip, behavior: str) -> bool | None:

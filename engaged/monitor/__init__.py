@@ -1,0 +1,1 @@
+"""The pages: the live monitor, reports, and annotation."""

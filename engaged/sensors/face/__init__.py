@@ -1,0 +1,1 @@
+"""A face tracker on LiteRT: from pictures to heads."""
