@@ -52,6 +52,7 @@ microphone:
 
 scene:
   robot_head_m: [0, 0, 0]
+  robot_body_m: null  # only attention uses it; null is half a metre under the head
   objects_m: {}  # name: [x, y, z], for things that a turn may name as its targets
   min_confidence: 0.3  # a head tracked with less counts as not seen
 
@@ -74,6 +75,26 @@ engagement:
   # each latent character such as [0.5, 0, 0, 0.5], or Big Five scores such as {extraversion: 6}.
   character: default
   threshold: 0.5  # `engaged` is true from this score up
+
+attention:
+  enabled: false  # publish event.attention_lapse
+  model: null  # a file written by `engaged train attention`; null is the shipped prior
+  merge_s: 0.2  # two fixations on one thing that are closer than this are one
+  max_gap_s: 1.0  # a longer gap between fixations discards the unfinished 3-gram
+  calibration_s: 120  # a person's own threshold is set from this much of their listening
+  hold_off_s: 15  # the least time between two lapses of one person
+  away_s: 6  # so long on neither the target nor the robot's head is a lapse too; null: never
+
+hesitation:
+  enabled: false  # publish state.answering after a turn that is marked as a question
+  model: null  # a file written by `engaged train hesitation`; null is the shipped prior
+
+motion:
+  enabled: false  # publish robot.motion while the robot does not have the turn
+  model: null  # a file written by `engaged train motion`; null is the shipped one
+  max_deg: [10, 10, 6]  # yaw, pitch and roll, to either side
+  max_deg_per_s: 60
+  nod_scale: 4  # how many times as often to nod as one of three listeners in a meeting does
 
 recording:
   folder: recordings  # where the record.start request writes; nothing is recorded unless asked

@@ -8,11 +8,10 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
-import yaml
 from msgspec import Meta, Struct
 
 from engaged.bundled import CONFIGS
-from engaged.documents import Document, overlay
+from engaged.documents import Document, overlay, write_document
 from engaged.errors import InputError
 from engaged.protocol.messages import MAX_CHANNELS, Character, Degrees, Position, Probability, Rate
 
@@ -22,12 +21,16 @@ MAX_BACKDATING_S = 280.0
 
 Seconds = Annotated[float, Meta(gt=0, le=600)]
 Channel = Annotated[int, Meta(ge=0, lt=MAX_CHANNELS)]
+Limit = Annotated[float, Meta(ge=0, le=90)]
 PixelCount = Annotated[int, Meta(ge=64, le=8192)]
 
 _PATH_SETTINGS = (
     ("voice", "model"),
     ("nod", "model"),
     ("engagement", "model"),
+    ("attention", "model"),
+    ("hesitation", "model"),
+    ("motion", "model"),
     ("recording", "folder"),
     ("bus", "keys"),
     ("sensors", "face_models"),
@@ -108,6 +111,7 @@ class MicrophoneSettings(Section, frozen=True):
 
 class SceneSettings(Section, frozen=True):
     robot_head_m: Position
+    robot_body_m: Position | None
     objects_m: dict[str, Position]
     min_confidence: Probability
 
@@ -134,6 +138,29 @@ class EngagementSettings(Section, frozen=True):
     threshold: Probability
 
 
+class AttentionSettings(Section, frozen=True):
+    enabled: bool
+    model: str | None
+    merge_s: Seconds
+    max_gap_s: Seconds
+    calibration_s: Seconds
+    hold_off_s: Seconds
+    away_s: Seconds | None
+
+
+class HesitationSettings(Section, frozen=True):
+    enabled: bool
+    model: str | None
+
+
+class MotionSettings(Section, frozen=True):
+    enabled: bool
+    model: str | None
+    max_deg: tuple[Limit, Limit, Limit]
+    max_deg_per_s: Annotated[float, Meta(gt=0, le=1000)]
+    nod_scale: Annotated[float, Meta(ge=0, le=50)]
+
+
 class RecordingSettings(Section, frozen=True):
     folder: str
     sensors: bool
@@ -153,6 +180,9 @@ class Config(Section, frozen=True):
     nod: NodSettings
     gaze: GazeSettings
     engagement: EngagementSettings
+    attention: AttentionSettings
+    hesitation: HesitationSettings
+    motion: MotionSettings
     recording: RecordingSettings
 
     def changed(self, **sections: dict[str, Any]) -> "Config":
@@ -183,10 +213,14 @@ class Overrides:
     file: Path | None = None
     model: Path | None = None
     character: str | None = None
+    # An optional node to switch on, whatever the file says.
+    enable: str | None = None
 
     def settings(self, recorded: dict[str, Any] | None = None) -> Config:
         """Options win over the file, the file over what was recorded, and that over the defaults."""
         config = load_config(self.file, load_config().changed(**recorded) if recorded else None)
+        if self.enable:
+            config = config.changed(**{self.enable: {"enabled": True}})
         if self.model:
             config = config.changed(engagement={"model": str(self.model.resolve())})
         return (
@@ -204,9 +238,7 @@ def write_config(config: Config, path: Path) -> None:
         for section, values in ours.items()
         if values != defaults[section]
     }
-    path.write_text(
-        yaml.safe_dump(changed, default_flow_style=None, allow_unicode=True), encoding="utf-8"
-    )
+    write_document(changed, path)
 
 
 def is_loopback(endpoint: str) -> bool:

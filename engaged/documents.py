@@ -68,7 +68,7 @@ class Document:
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
                 raise InputError(
-                    f"{self.path}:{event.start_mark.line + 1}: "
+                    f"{self.path}:{event.start_mark.line + 1 if event.start_mark else 1}: "
                     f"aliases and nesting over {MAX_DEPTH} levels are not supported"
                 )
 
@@ -115,3 +115,12 @@ def _misnamed(value: Any, kind: inspect.Type, keys: Keys) -> Iterator[tuple[Keys
                 yield from _misnamed(value, option, keys)
         case inspect.LiteralType(), str() if value not in kind.values:
             yield keys, f"unknown value {value!r}; {suggestion(value, map(str, kind.values))}"
+
+
+def write_document(value: Any, path: Path) -> None:
+    # Through JSON, so that no list is shared and written as an alias.
+    plain = msgspec.json.decode(msgspec.json.encode(value))
+    with blaming(path), path.open("x", encoding="utf-8") as file:
+        yaml.safe_dump(
+            plain, file, default_flow_style=None, sort_keys=False, allow_unicode=True, width=200
+        )

@@ -49,15 +49,12 @@ def allowed_keys(folder: Path) -> set[bytes]:
     return others | {_own_pair(folder)[0]}
 
 
-def connect(socket: zmq.Socket[bytes], endpoint: str, folder: str | Path | None = None) -> None:
-    if folder and not endpoint.startswith("tcp://127."):
-        public, socket.curve_secretkey = _own_pair(Path(folder))
-        socket.curve_publickey, daemon = public, Path(folder, DAEMON)
-        is_daemon = not daemon.exists() and any(Path(folder, ALLOWED).glob("*.key"))
-        socket.curve_serverkey = public if is_daemon else _read(daemon)[0]
-    # A machine that loses power closes no connection, so a silent one is given up.
-    socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, 10_000
-    socket.connect(endpoint.replace("//0.0.0.0:", "//127.0.0.1:"))
+def introduce(socket: zmq.Socket[bytes], folder: Path) -> None:
+    """Whatever the socket connects to from now on must be the daemon, and is told who this is."""
+    public, socket.curve_secretkey = _own_pair(folder)
+    socket.curve_publickey, daemon = public, folder / DAEMON
+    is_daemon = not daemon.exists() and any((folder / ALLOWED).glob("*.key"))
+    socket.curve_serverkey = public if is_daemon else _read(daemon)[0]
 
 
 def _own_pair(folder: Path) -> tuple[bytes, bytes]:

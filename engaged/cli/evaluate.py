@@ -1,12 +1,22 @@
 """`engaged evaluate ...`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from engaged.cli.options import AsJson, ConfigFile, Seed, settings
-from engaged.cli.train import Corpora, HeldOutCorpora, HeldOutPeople, LabelFile, SessionFolder
+from engaged.cli.tables import print_tables
+from engaged.cli.train import (
+    Corpora,
+    HeldOutCorpora,
+    HeldOutPeople,
+    LabelFile,
+    NodTimes,
+    Pairs,
+    SessionFolder,
+)
+from engaged.errors import InputError
 
 app = Typer(help="Measure a model on people it was not trained on.", no_args_is_help=True)
 
@@ -75,31 +85,72 @@ def nod(
     print_tables(evaluate_nod(folders, held_out or (), settings(config), baselines), as_json)
 
 
-def print_tables(tables: dict[str, list[dict[str, Any]]], as_json: bool) -> None:
-    import msgspec
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+@app.command()
+def attention(
+    labels: Annotated[
+        Path | None,
+        Argument(help="As for training. With --simulate, optionally AMI's behavior labels."),
+    ] = None,
+    simulate: Annotated[
+        bool, Option("--simulate", help="Simulated people on AMI's gaze timing.")
+    ] = False,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare each person's own threshold with a fixed one, and with time looking away."""
+    from engaged.training.attention import evaluate_attention, read_episodes, simulated_episodes
 
-    if as_json:
-        print(msgspec.json.encode(tables, enc_hook=lambda number: number.item()).decode())
-        return
-    console = Console(width=200)
-    for title, rows in tables.items():
-        if rows:
-            table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-            for name, value in rows[0].items():
-                table.add_column(
-                    name.replace("_", "\n", 1).replace("_", " "),
-                    justify="left" if isinstance(value, str) else "right",
-                )
-            for row in rows:
-                table.add_row(*(Text(_cell(value)) for value in row.values()))
-            console.print(table)
+    if simulate:
+        episodes, title = [*simulated_episodes(labels)], "3-grams of simulated people"
+    elif labels:
+        episodes, title = read_episodes(labels, config), "3-grams of sessions left out"
+    else:
+        raise InputError("give a file of labels, or --simulate")
+    print_tables(evaluate_attention(episodes, settings(config).attention, title), as_json)
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, tuple):
-        return " to ".join(f"{part:.3f}" for part in value)
-    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+@app.command()
+def hesitation(
+    labels: Annotated[
+        Path, Argument(help="As for training, or the folder of AMI's behavior labels.")
+    ],
+    fillers: Annotated[
+        Path | None, Option(metavar="CORPUS", help="Labelled audio, to check filled pauses on.")
+    ] = None,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score the classifier of the wait before an answer. Needs the extra `analysis`."""
+    from engaged.config import Overrides
+    from engaged.runtime.batch import results_of
+    from engaged.training.hesitation import evaluate_hesitation, read_waits
+    from engaged.training.hesitation_ami import evaluate_answers, evaluate_filled_pauses
+
+    if labels.is_dir():
+        tables = evaluate_answers(labels)
+    else:
+        again = Overrides(config, enable="hesitation")
+        tables = evaluate_hesitation(read_waits(labels, lambda path: results_of(path, again)))
+    print_tables(tables | (evaluate_filled_pauses(fillers) if fillers else {}), as_json)
+
+
+@app.command()
+def motion(
+    folder: Pairs, nods: NodTimes = None, config: ConfigFile = None, as_json: AsJson = False
+) -> None:
+    """Compare generators of listener motion, leaving one speaker out. Needs the extra `train`."""
+    import logging
+
+    from engaged.extensions.motion.node import read_motion_model
+    from engaged.training.motion.evaluation import evaluate_motion
+    from engaged.training.motion.nod_timing import evaluate_nod_timing, read_listening
+    from engaged.training.motion.pairs import read_pairs
+
+    logging.getLogger("engaged.training.loop").setLevel(logging.WARNING)
+    chosen = settings(config)
+    tables = evaluate_motion(
+        read_pairs(folder), read_motion_model(chosen.motion.model)[1].nod_weights, chosen
+    )
+    if nods:
+        tables["nod timing, on meetings left out"] = [evaluate_nod_timing([*read_listening(nods)])]
+    print_tables(tables, as_json)

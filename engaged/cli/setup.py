@@ -112,15 +112,12 @@ def fetch(
 
 
 def _live_frames(config: "Config") -> Iterator["Heads"]:
-    import zmq
 
-    from engaged.keys import connect
     from engaged.protocol.messages import Heads
     from engaged.protocol.wire import decode
+    from engaged.sockets import subscriber
 
-    with zmq.Context.instance().socket(zmq.SUB) as bus:
-        connect(bus, config.bus.output, config.bus.keys)
-        bus.subscribe(Heads.TOPIC)
+    with subscriber(config.bus.output, [Heads.TOPIC], config.bus.keys) as bus:
         while bus.poll(1000 * NO_FRAMES_S):
             if isinstance(frame := decode(*bus.recv_multipart()), Heads):
                 yield frame

@@ -8,19 +8,13 @@ def watch(config: ConfigFile = None, as_json: AsJson = False) -> None:
     import contextlib
     import logging
 
-    import zmq
-
     from engaged.cli.display import JsonLines, TurnTable
-    from engaged.keys import connect
     from engaged.protocol.wire import decode
+    from engaged.sockets import subscriber
 
     ports = settings(config).bus
     display = JsonLines(flush=True) if as_json else TurnTable(events=True)
-    with zmq.Context() as context, context.socket(zmq.SUB) as bus:
-        bus.linger = 0
-        connect(bus, ports.output, ports.keys)
-        for topic in display.topics:
-            bus.subscribe(topic)
+    with subscriber(ports.output, display.topics, ports.keys) as bus:
         logging.getLogger(__name__).info("watching %s; Ctrl-C stops", ports.output)
         with contextlib.suppress(KeyboardInterrupt):
             while True:

@@ -15,9 +15,9 @@ import zmq
 from engaged.client.clock import DaemonClock
 from engaged.client.listener import Callback, Callbacks, Listener
 from engaged.client.reference import Reference
-from engaged.keys import connect
 from engaged.protocol.control import CONTROL_ENDPOINT, INPUT_ENDPOINT, OUTPUT_ENDPOINT
 from engaged.protocol.messages import Character, Engagement
+from engaged.sockets import connected, subscriber
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +99,9 @@ class Client:
         self._callbacks.add(name, callback)
         with self._lock:
             if self._listener is None:
-                self._listener = Listener(self._connected(zmq.SUB, self._output), self._callbacks)
+                self._listener = Listener(
+                    subscriber(self._output, Listener.TOPICS, self._keys), self._callbacks
+                )
                 self._listener.start()
 
     def off(self, callback: Callback) -> None:
@@ -155,7 +157,7 @@ class Client:
 
     def _exchange(self, payload: bytes, wait_s: float) -> bytes | None:
         if self._socket is None:
-            self._socket = self._connected(zmq.REQ, self._control)
+            self._socket = connected(zmq.REQ, self._control, self._keys)
             # A request may be given up, and its late reply is not taken for the next one's.
             self._socket.req_relaxed = self._socket.req_correlate = 1
         self._socket.sndtimeo = int(self._timeout_s * 1000)
@@ -169,15 +171,8 @@ class Client:
     def _referee(self) -> Reference:
         with self._lock:
             if self._reference is None:
-                self._reference = Reference(self._connected(zmq.PUB, self._input), self.clock)
+                self._reference = Reference(connected(zmq.PUB, self._input, self._keys), self.clock)
             return self._reference
-
-    def _connected(self, kind: int, endpoint: str) -> zmq.Socket[bytes]:
-        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-        # Nothing is queued for a daemon that is away, which would start turns long over.
-        socket.immediate, socket.linger = 1, 0
-        connect(socket, endpoint, self._keys)
-        return socket
 
 
 def _as_int16(pcm: Samples) -> bytes:

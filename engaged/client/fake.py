@@ -18,7 +18,8 @@ class FakeClient(Client):
         self.requests: list[dict[str, Any]] = []
         self._scores = list(scores)
         self._model = ModelInfo(name="fake", character="default", threshold=threshold, fitted=False)
-        self._turn, self._meta = 0, {}
+        self._turn = 0
+        self._meta: Any = {}
 
     def emit(self, kind: EventKind, p: float = 1.0, person: str | None = None) -> None:
         """Call the callbacks for an event, before returning."""
@@ -29,10 +30,10 @@ class FakeClient(Client):
 
     def playing(
         self, pcm: Samples, rate_hz: int, channels: int = 1
-    ) -> AbstractContextManager[None]:  # noqa: ARG002
+    ) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def request(self, op: str, wait_s: float = 0.0, /, **fields: Any) -> dict[str, Any] | None:  # noqa: ARG002
+    def request(self, op: str, wait_s: float = 0.0, /, **fields: Any) -> dict[str, Any] | None:
         self.requests.append({"op": op, **fields})
         if op == "turn.start":
             self._turn, self._meta = self._turn + 1, fields.get("meta") or {}

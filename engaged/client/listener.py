@@ -51,10 +51,8 @@ class Listener(threading.Thread):
 
     def run(self) -> None:
         with self._socket as socket:
-            for topic in self.TOPICS:
-                socket.subscribe(topic)
             while not self.stopping.is_set():
                 if socket.poll(POLL_MS):
-                    topic, payload = socket.recv_multipart()
-                    if topic.decode() in TOPICS:  # A newer daemon may have more.
-                        self._callbacks.call(decode(topic, payload))
+                    frames = socket.recv_multipart()
+                    if frames[0].decode() in TOPICS:  # A newer daemon may have more.
+                        self._callbacks.call(decode(*frames))

@@ -88,7 +88,7 @@ class Roster:
 
     def _note(self, head: Head, t: float) -> None:
         # Put last, so that whoever left longest ago comes first.
-        person = self.people[head.person] = self.people.pop(head.person, None) or Person(t)
+        person = self.people[head.person] = self.people.pop(head.person, Person(t))
         person.last_seen_t = t
         if t >= person.position_t + POSITION_EVERY_S:
             person.positions.add(t, position_of(head))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class Model:
 
     def observer(self, character: Character) -> Observer:
         theta = self.theta(character)
-        curves = [theta @ self.phi]
+        curves: list[Any] = [theta @ self.phi]
         if intervals := self._file.intervals:
             own = intervals.annotators.get(character) if isinstance(character, str) else None
             mixed = np.array([[band.low, band.high] for band in intervals.characters])

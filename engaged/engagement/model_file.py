@@ -3,14 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import msgspec
-import yaml
 from msgspec import Meta, Struct
 
 from engaged.config import Config
 from engaged.documents import Document
 from engaged.engagement.patterns import PATTERNS
-from engaged.errors import blaming
 from engaged.protocol.messages import Probability
 
 TRAITS = ("extraversion", "neuroticism", "openness", "conscientiousness", "agreeableness")
@@ -98,16 +95,3 @@ def read_model(path: Path) -> ModelFile:
             expect(contexts, band.low, "intervals")
             expect(contexts, band.high, "intervals")
     return model
-
-
-def write_model(model: ModelFile, path: Path) -> None:
-    text = yaml.safe_dump(
-        # Through JSON, so that no list is shared and written as an alias.
-        msgspec.json.decode(msgspec.json.encode(model)),
-        default_flow_style=None,
-        sort_keys=False,
-        allow_unicode=True,
-        width=200,
-    )
-    with blaming(path), path.open("x", encoding="utf-8") as file:
-        file.write(text)

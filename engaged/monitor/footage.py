@@ -21,6 +21,7 @@ POSE_EVERY_S = 0.06
 ROBOT_GAIN = 0.25
 PEAK = 0.9
 TAIL_S = 2.0
+TOPICS = (Audio.TOPIC, RobotAudio.TOPIC, Heads.TOPIC, Image.TOPIC)
 
 
 class Footage:
@@ -41,9 +42,7 @@ class Footage:
             RobotAudio: _Track(mix, ROBOT_GAIN, 0),
         }
         with self._pictures_path.open("wb") as pictures:
-            for _, message in read_messages(
-                session.path, tuple(k.TOPIC for k in (*tracks, Heads, Image))
-            ):
+            for _, message in read_messages(session.path, TOPICS):
                 t = message.t - session.start_t
                 if isinstance(message, Audio | RobotAudio):
                     tracks[type(message)].add(message, t)

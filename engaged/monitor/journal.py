@@ -116,7 +116,8 @@ class Journals:
 
     def _attention_rows(self) -> Iterator[tuple[object, ...]]:
         for key, marks, played in self._turns("attention"):
-            yield from ((*key, t_s) for t_s in [m.t_s for m in marks] or [None] if played)
+            times_s: list[float | None] = [mark.t_s for mark in marks] or [None]
+            yield from ((*key, t_s) for t_s in times_s if played)
 
     def _hesitation_rows(self) -> Iterator[tuple[object, ...]]:
         return ((*key, marks[-1].answer) for key, marks, _ in self._turns("hesitation") if marks)

@@ -18,6 +18,7 @@ from engaged.config import Config
 from engaged.monitor.metrics import Metrics
 from engaged.monitor.server import listen, serve
 from engaged.protocol.wire import decode, to_json
+from engaged.sockets import subscriber
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,7 @@ class Monitor:
         return StreamingResponse(self._batches(), media_type="text/event-stream")
 
     async def _follow(self) -> None:
-        with self._subscriber(KEPT_TOPICS) as socket:
+        with subscriber(self._config.bus.output, KEPT_TOPICS) as socket:
             while True:
                 for frames in _waiting(socket):
                     self._metrics.note(message := decode(*frames))
@@ -87,7 +88,7 @@ class Monitor:
             "threshold": config.engagement.threshold,
         }
         watched = tuple(topic.encode() for topic in WATCHED_TOPICS)
-        with self._subscriber(KEPT_TOPICS + WATCHED_TOPICS) as socket:
+        with subscriber(config.bus.output, KEPT_TOPICS + WATCHED_TOPICS) as socket:
             batch = [msgspec.json.encode(setup), *self._history]
             while True:
                 if batch:
@@ -98,14 +99,6 @@ class Monitor:
                     for n, f in enumerate(_waiting(socket))
                 }
                 batch = [to_json(decode(*frames)) for frames in kept.values()]
-
-    def _subscriber(self, topics: tuple[str, ...]) -> zmq.Socket[bytes]:
-        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
-        socket.linger = 0
-        socket.connect(self._config.bus.output)
-        for topic in topics:
-            socket.subscribe(topic)
-        return socket
 
 
 def _waiting(socket: zmq.Socket[bytes]) -> Iterator[list[bytes]]:

@@ -28,7 +28,7 @@ BEHAVIORS: tuple[BehaviorName, ...] = get_args(BehaviorName)
 
 EventKind = Literal[
     "backchannel", "laughter", "filler", "speech", "barge_in",
-    "nod", "shake", "gaze", "arrive", "leave",
+    "nod", "shake", "gaze", "arrive", "leave", "attention_lapse",
 ]  # fmt: skip
 WindowKind = Literal["turn", "settled", "live", "recent"]
 EndedBy = Literal["request", "next_turn", "limit", "pause", "shutdown"]
@@ -84,6 +84,10 @@ class Head(Struct, kw_only=True):
     roll_deg: Degrees
     position_m: Position | None = None
     confidence: Probability = 1.0
+    # Action units, eye gaze and lean, by their column names. Only the motion node reads them.
+    face: (
+        Annotated[dict[Name, Annotated[float, Meta(ge=-1e6, le=1e6)]], Meta(max_length=64)] | None
+    ) = None
 
 
 class Heads(SensorMessage, kw_only=True):
@@ -104,6 +108,18 @@ class RobotPose(SensorMessage, kw_only=True):
     pitch_deg: Degrees = 0.0
     roll_deg: Degrees = 0.0
     moving: bool = False
+
+
+class Gaze(SensorMessage, kw_only=True):
+    """From an eye tracker: the ray out of the eyes, in the angles that a head's has."""
+
+    TOPIC = "sensor.gaze"
+
+    person: Name = "1"
+    yaw_deg: Degrees
+    pitch_deg: Degrees
+    position_m: Position | None = None
+    confidence: Probability = 1.0
 
 
 class Transcript(SensorMessage, kw_only=True):
@@ -262,6 +278,65 @@ class Engagement(Message, kw_only=True):
     @property
     def topic(self) -> str:
         return f"engagement.{self.kind}"
+
+
+class Attention(Message, kw_only=True):
+    """A person's newest 3-gram of fixations. A `score` over the `threshold` is a lapse."""
+
+    TOPIC = "state.attention"
+
+    turn: int
+    person: str
+    pattern: str
+    score: float
+    threshold: float
+    fitted: bool
+
+
+class Uttered(Struct, kw_only=True):
+    start: float
+    end: float
+    backchannel: float
+    laughter: float
+    filler: float
+    speech: float
+
+
+class Waiting(Message, kw_only=True):
+    """What has been heard `since` a question ended."""
+
+    TOPIC = "state.waiting"
+
+    turn: int
+    person: str | None
+    since: float
+    sounds: list[Uttered]
+
+
+class Answering(Message, kw_only=True):
+    """How somebody seems who has not answered yet."""
+
+    TOPIC = "state.answering"
+
+    turn: int
+    perplexed: float | None = None
+    thinking: float | None = None
+    neutral: float | None = None
+    fitted: bool
+    reason: str | None = None
+    evidence: dict[str, float] = {}
+    head_deg: list[list[float]] | None = None
+
+
+class Motion(Message, kw_only=True):
+    """For the robot's own head, as offsets from wherever it is aimed."""
+
+    TOPIC = "robot.motion"
+
+    yaw_deg: float
+    pitch_deg: float
+    roll_deg: float
+    face: dict[str, float]
 
 
 Notes = dict[str, str | float | None]

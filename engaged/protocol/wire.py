@@ -14,11 +14,12 @@ MAX_BEHIND_S = 600.0
 
 SENSOR_TOPICS: dict[str, type[m.SensorMessage]] = {
     kind.TOPIC: kind
-    for kind in (m.Audio, m.RobotAudio, m.Heads, m.RobotPose, m.Transcript, m.Image)
+    for kind in (m.Audio, m.RobotAudio, m.Heads, m.RobotPose, m.Gaze, m.Transcript, m.Image)
 }
 TOPICS: dict[str, type[m.Message]] = {
     **SENSOR_TOPICS,
     **{kind.TOPIC: kind for kind in (m.TurnStart, m.TurnEnd, m.Tick, m.Health)},
+    **{kind.TOPIC: kind for kind in (m.Attention, m.Waiting, m.Answering, m.Motion)},
     **{f"event.{kind}": m.Event for kind in get_args(m.EventKind)},
     **{f"behavior.{name}": m.Behavior for name in m.BEHAVIORS},
     **{f"engagement.{kind}": m.Engagement for kind in get_args(m.WindowKind)},

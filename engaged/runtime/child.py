@@ -1,5 +1,6 @@
 """The main program of each process that the supervisor starts. Its job comes on standard input."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -18,13 +19,17 @@ from engaged.runtime.publishers import play_file, run_device
 from engaged.runtime.worker import serve
 from engaged.sensors.catalog import SENSORS
 
+PR_SET_PDEATHSIG = 1
+
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The daemon decides the order of stopping.
     log_to_stderr()
     job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
+    if sys.platform == "linux":  # The kernel can end even a frozen child with its parent.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_with_daemon, daemon=True).start()
-    socket = zmq.Context.instance().socket(zmq.PUSH)
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.PUSH)
     socket.connect(job.hub_endpoint)
     uplink = Uplink(job.name, socket)
     try:

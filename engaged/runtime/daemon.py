@@ -58,7 +58,7 @@ def run_daemon(
         hub = Hub(config, ports, supervisor, clock, replay.script if replay else None)
         hub.taps += taps
         hub.recorder = Recorder(record, config) if record else None
-        cleanup.callback(lambda: hub.recorder and hub.recorder.stop())
+        cleanup.callback(lambda: hub.recorder.stop() if hub.recorder else None)
 
         def run_until(done: Callable[[], bool]) -> None:
             checked = barked = -math.inf

@@ -5,19 +5,17 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import zmq
 
 from engaged.client import Client
 from engaged.config import Config
 from engaged.errors import InputError
-from engaged.keys import connect
 from engaged.microphones import layout_of
 from engaged.protocol.messages import Audio, Heads, Health, Message, RobotAudio
 from engaged.protocol.wire import arrival_t, decode
@@ -25,6 +23,7 @@ from engaged.runtime.nodes import build_node, node_names
 from engaged.runtime.ports import Ports
 from engaged.sensors.catalog import SENSORS, asked_for, obstacle
 from engaged.sessions.audio import samples_of
+from engaged.sockets import subscriber
 
 START_TIMEOUT_S = 30.0
 QUIET_DB = -70
@@ -129,9 +128,7 @@ def _listen(
     give_up = time.perf_counter() + START_TIMEOUT_S
     while not (client.status() or {}).get("ready") and time.perf_counter() < give_up:
         time.sleep(0.1)
-    with closing(zmq.Context.instance().socket(zmq.SUB)) as socket:
-        connect(socket, config.bus.output, config.bus.keys)
-        socket.subscribe("sensor.")
+    with subscriber(config.bus.output, ["sensor."], config.bus.keys) as socket:
         until = time.perf_counter() + duration_s
         while time.perf_counter() < until:
             if socket.poll(100):

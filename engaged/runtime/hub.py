@@ -29,6 +29,8 @@ from engaged.sessions.script import Script
 # A little over the pace of live windows, so that a turn's own ticks make these needless.
 IDLE_TICK_S = 0.22
 STARTING_TICK_S = 0.02
+EASING_TICK_S = 0.035
+EASING_S = 3.0
 HEALTH_EVERY_S = 1.0
 DRAIN_MESSAGES = 200
 
@@ -51,12 +53,12 @@ class Hub:
         self._config, self._ports, self._supervisor, self._clock = config, ports, supervisor, clock
         self._desk = Desk(config, self.turns, self.questions.model)
         self._streams = Streams(clock.now())
-        self._ticked = self._told_health = -math.inf
+        self._ticked = self._told_health = self._sensed = 0.0
 
     def step(self) -> None:
         """Wait for a message or for something to fall due, and deal with all there is."""
         ports, clock = self._ports, self._clock
-        tick_s = IDLE_TICK_S if self._supervisor.ready else STARTING_TICK_S
+        tick_s = self._tick_s()
         due_s = clock.wall_s_until(self.turns.next_due) if clock.running else math.inf
         readable = ports.wait(max(0, min(due_s, self._ticked + tick_s - time.perf_counter())))
         # Sensors first: a turn's end should find the evidence that was sent before it.
@@ -91,6 +93,14 @@ class Hub:
             recording_problem=recorder.problem if recorder else None,
         )
 
+    def _tick_s(self) -> float:
+        if not self._supervisor.ready:
+            return STARTING_TICK_S
+        # When the sensors fall silent, ticks alone pace the robot's way back to rest.
+        if self._config.motion.enabled and time.perf_counter() - self._sensed < EASING_S:
+            return min(IDLE_TICK_S, max(0, self._sensed - self._ticked) + EASING_TICK_S)
+        return IDLE_TICK_S
+
     def _publish(self, message: Message) -> None:
         self._forward(encode(message))
         if isinstance(message, Tick):
@@ -109,6 +119,7 @@ class Hub:
         if admitted := self._streams.admit(frames, self._clock.now()):
             self._forward(admitted[1])
             self.turns.hear(admitted[0])
+            self._sensed = time.perf_counter()
 
     def _from_child(self, frames: list[bytes]) -> None:
         topic = frames[0]

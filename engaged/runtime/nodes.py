@@ -10,6 +10,9 @@ NODES = {
     "nod": "engaged.detectors.nod.node:NodNode",
     "gaze": "engaged.detectors.gaze:GazeNode",
     "engagement": "engaged.engagement.node:EngagementNode",
+    "attention": "engaged.extensions.attention.node:AttentionNode",
+    "hesitation": "engaged.extensions.hesitation.node:HesitationNode",
+    "motion": "engaged.extensions.motion.node:MotionNode",
 }
 
 

@@ -83,7 +83,7 @@ def survey(inputs: Inputs, config: Config) -> Script:
 def _read(source: Source, file: File, config: Config) -> Iterator[Message]:
     path = Path(file.path)
     if source == "pose":
-        return read_pose(path)
+        return read_pose(path, with_face=config.motion.enabled)
     if source == "video":
         from engaged.sensors.camera import heads_in
 

@@ -10,11 +10,11 @@ from engaged.config import BusSettings, is_loopback
 from engaged.errors import InputError
 from engaged.keys import allowed_keys, guard
 from engaged.protocol.wire import MAX_MESSAGE_BYTES
+from engaged.sockets import Socket
 
 if TYPE_CHECKING:
     from zmq.auth.thread import ThreadAuthenticator
 
-Socket = zmq.Socket[bytes]
 
 MAX_REQUEST_BYTES = 2**17
 # About half a minute of everything, for a subscriber that stalls.
@@ -66,7 +66,7 @@ class Ports:
         except zmq.ZMQError as error:
             hint = "; is another daemon running?" if error.errno == zmq.EADDRINUSE else ""
             raise InputError(
-                f"cannot listen on {endpoint}: {zmq.strerror(error.errno)}{hint}"
+                f"cannot listen on {endpoint}: {zmq.strerror(error.errno or 0)}{hint}"
             ) from None
         return socket
 

@@ -8,17 +8,15 @@ from engaged.node import Node
 from engaged.protocol.messages import Message, SensorMessage, Tick
 from engaged.protocol.wire import decode
 from engaged.runtime.jobs import Job, Uplink
-from engaged.runtime.ports import QUEUE_MESSAGES, Socket, drain
+from engaged.runtime.ports import QUEUE_MESSAGES, drain
+from engaged.sockets import subscriber
 
 MAX_LAG_S = 1.0
 
 
 def serve(node: Node, job: Job, uplink: Uplink) -> NoReturn:
-    bus: Socket = zmq.Context.instance().socket(zmq.SUB)
-    bus.connect(job.config.bus.output)
     # Subscriptions take effect in order, so the first tick proves them all.
-    for topic in (*node.topics, Tick.TOPIC):
-        bus.subscribe(topic)
+    bus = subscriber(job.config.bus.output, [*node.topics, Tick.TOPIC])
     max_lag_s = max(MAX_LAG_S, job.config.turns.deadline_s) * job.speed
     heard_tick = False
     while True:

@@ -41,7 +41,9 @@ def capture(config: Config, kinect: Kinect) -> Capture:
                 time.sleep(ASK_EVERY_S)
                 yield None
             t = clock.time_of(frame.sensor_s, time.perf_counter())
-            picture = np.asarray(cv2.flip(cv2.cvtColor(frame.bgra, cv2.COLOR_BGRA2BGR), 1))
+            picture = np.asarray(
+                cv2.flip(cv2.cvtColor(frame.bgra, cv2.COLOR_BGRA2BGR), 1), np.uint8
+            )
             blind = sight.is_blind(picture, t)
             found = {
                 body.tracking_id: seen

@@ -13,6 +13,7 @@ from engaged.sessions.tables import as_cell
 
 # For an event that has no end, such as an arrival.
 MOMENT_S = 0.1
+STATES = ("perplexed", "thinking", "neutral")
 
 
 class Interval(NamedTuple):
@@ -33,12 +34,17 @@ def write_csv(sessions: Sequence[Results], path: Path) -> None:
 
 def _rows(session: Results, turn: Engagement) -> Iterator[dict[str, Any]]:
     settled = session.settled.get(turn.turn)
-    settled_scores = {it.person: it.score for it in (*settled.people, settled)} if settled else {}
-    listeners: list[Engagement | Listener] = [
-        turn,
-        *(p for p in turn.people if p.person != turn.person),
-    ]
-    for listener in listeners:
+    settled_scores = {it.person: it.score for it in _listeners(settled)} if settled else {}
+    last_state = next((it for it in reversed(session.answering) if it.turn == turn.turn), None)
+    lapses = [e for e in session.events if e.kind == "attention_lapse"]
+    for listener in _listeners(turn):
+        optional: dict[str, Any] = (
+            {name: getattr(last_state, name) for name in STATES} if last_state else {}
+        )
+        if lapses:
+            optional["attention_lapses"] = sum(
+                e.person == listener.person and turn.start < e.t <= turn.end + 0.2 for e in lapses
+            )
         evidence = listener.evidence
         yield {
             "session": session.name,
@@ -52,9 +58,10 @@ def _rows(session: Results, turn: Engagement) -> Iterator[dict[str, Any]]:
             "score": _rounded(listener.score),
             "settled_score": _rounded(settled_scores.get(listener.person)),
             "engaged": _as_flag(listener.engaged),
-            **listener.behaviors,
+            **{name: listener.behaviors[name] for name in BEHAVIORS},
             **{f"{name}_count": evidence.get(name, {}).get("count") for name in BEHAVIORS[:3]},
             "gaze_fraction": evidence.get("gaze", {}).get("fraction"),
+            **optional,
             "degraded": "; ".join(f"{name}: {why}" for name, why in listener.degraded.items()),
             "model": turn.model.name,
             "character": turn.model.character,
@@ -65,6 +72,10 @@ def _rows(session: Results, turn: Engagement) -> Iterator[dict[str, Any]]:
                 for key, value in session.meta_of(turn).items()
             },
         }
+
+
+def _listeners(turn: Engagement) -> list[Engagement | Listener]:
+    return [turn, *(other for other in turn.people if other.person != turn.person)]
 
 
 def _as_flag(value: bool | None) -> int | None:
@@ -86,6 +97,11 @@ def tiers_of(session: Results) -> dict[str, list[Interval]]:
         name = " ".join(f"{event.kind} {event.person or ''}".replace('"', "'").split())
         start = event.end if event.kind == "leave" and event.end else event.start
         found[name].append((start, max(event.end or start, start + MOMENT_S), f"{event.p:.2f}"))
+    for step in session.answering:
+        likeliest = (
+            "unknown" if step.neutral is None else max(STATES, key=lambda name: getattr(step, name))
+        )
+        found["answering"].append((step.t - 0.2, step.t, likeliest))
     tiers: dict[str, list[Interval]] = {}
     for name, spans in found.items():
         tier = tiers[name] = []

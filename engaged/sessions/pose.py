@@ -1,6 +1,7 @@
 """Tables of head pose, ours and OpenFace's, as streams of sensor messages."""
 
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,13 +15,15 @@ POSITION = ("x_m", "y_m", "z_m")
 PLAIN = ("t_s", *ANGLES)
 OPENFACE = ("timestamp", "pose_rx", "pose_ry", "pose_rz")
 OPENFACE_POSITION = ("pose_tx", "pose_ty", "pose_tz")
+FACE = re.compile(r"au\d+_r|gaze_(\d|angle)_[xyz]|lean_\w+")
 ONLY_PERSON = "1"
 
 
-def read_pose(path: Path) -> Iterator[Heads]:
+def read_pose(path: Path, with_face: bool = False) -> Iterator[Heads]:
     """Rows with the same time are the people of one frame."""
     table = Table(path, PLAIN, OPENFACE)
     head_of = _plain_head if table.layout is PLAIN else _openface_head
+    face_columns = [name for name in table.columns if with_face and FACE.fullmatch(name)][:64]
     frame, seq = None, 0
     for row in table:
         t = row.seconds(table.layout[0])
@@ -31,6 +34,7 @@ def read_pose(path: Path) -> Iterator[Heads]:
                 yield frame
             frame, seq = Heads(t=t, seq=seq, heads=[]), seq + 1
         if head := head_of(row):
+            head.face = {name: row.number(name) for name in face_columns if row.has(name)} or None
             # A tracker that is faster than its clock's resolution repeats a time.
             frame.heads = [other for other in frame.heads if other.person != head.person] + [head]
             if len(frame.heads) > MAX_HEADS:

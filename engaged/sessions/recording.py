@@ -23,6 +23,7 @@ from engaged.config import Config, without_secrets
 from engaged.errors import InputError, blaming
 from engaged.protocol.messages import Image, Message, TurnStart
 from engaged.protocol.wire import SENSOR_TOPICS, decode
+from engaged.sessions.tables import Row
 
 FORMAT = "1"
 METADATA = "engaged"
@@ -32,7 +33,18 @@ NS_PER_S = 1e9
 _RECORD_HEAD = struct.Struct("<BQH")
 _LOG_TIME = struct.Struct("<6xQ")
 # These describe the robot and the analysis. The rest describe the machine that recorded.
-REPLAYED_SECTIONS = ("turns", "microphone", "scene", "voice", "nod", "gaze", "engagement")
+REPLAYED_SECTIONS = (
+    "turns",
+    "microphone",
+    "scene",
+    "voice",
+    "nod",
+    "gaze",
+    "engagement",
+    "attention",
+    "hesitation",
+    "motion",
+)
 
 
 def is_recorded(topic: str, config: Config) -> bool:
@@ -104,6 +116,14 @@ def read_settings(path: Path) -> dict[str, Any]:
     """The recorded settings that a replay starts from."""
     recorded = read_metadata(path)["config"]
     return {name: recorded[name] for name in REPLAYED_SECTIONS if name in recorded}
+
+
+def session_named(row: Row, folder: Path, why: str = "") -> Path:
+    """The recording that a row of labels is about."""
+    path = folder / f"{row.name('session').removesuffix('.mcap')}.mcap"
+    if not path.is_file():
+        raise row.error(f"{why}there is no recording {path}")
+    return path
 
 
 def first_time(path: Path) -> float:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from engaged.protocol.messages import BEHAVIORS, Engagement, Event, Message, TurnStart
+from engaged.protocol.messages import BEHAVIORS, Answering, Engagement, Event, Message, TurnStart
 from engaged.protocol.wire import TOPICS
 from engaged.sessions.recording import first_time, read_messages, read_metadata
 
 RESULT_TOPICS = (
     "turn.start",
+    Answering.TOPIC,
     "engagement.turn",
     "engagement.settled",
     *(t for t in TOPICS if t.startswith("event.")),
@@ -25,6 +26,7 @@ class Results:
     turns: list[Engagement] = field(default_factory=list)
     settled: dict[int, Engagement] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
+    answering: list[Answering] = field(default_factory=list)
     questions: set[int] = field(default_factory=set)
 
     @property
@@ -40,6 +42,8 @@ class Results:
         for message in messages:
             if isinstance(message, Event):
                 self.events.append(message)
+            elif isinstance(message, Answering):
+                self.answering.append(message)
             elif isinstance(message, TurnStart) and message.question:
                 self.questions.add(message.turn)
             elif isinstance(message, Engagement) and message.kind == "turn":

@@ -45,7 +45,7 @@ class Table:
 
     def __iter__(self) -> Iterator["Row"]:
         lines = islice(self._lines(), self._header_line, None)
-        quoting = csv.QUOTE_NONE if self.layout is self._headless else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_NONE if self.layout is self._headless else csv.QUOTE_MINIMAL
         reader = csv.reader(
             lines, delimiter=self._separator, quoting=quoting, skipinitialspace=True, strict=True
         )

@@ -26,7 +26,9 @@ def optimize(
     # These networks are too small to gain from threads, which stall badly on a busy machine.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    optimizer = torch.optim.AdamW(net.parameters(), learning_rate, weight_decay=weight_decay)
+    optimizer = torch.optim.AdamW(
+        net.parameters(), learning_rate, weight_decay=weight_decay, fused=True
+    )
     best_loss, best_state = np.inf, net.state_dict()
     for epoch in range(epochs):
         net.train()

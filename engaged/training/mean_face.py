@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 
 from engaged.arrays import Floats, Pixels
-from engaged.geometry import angles_of
 from engaged.sensors.face.networks import LEFT_EYE, RIGHT_EYE, FaceNetworks
-from engaged.sensors.face.pose import fit_shape
+from engaged.sensors.face.pose import angles_seen, fit_shape
 from engaged.sensors.face.tracker import FaceTracker, follow
 from engaged.sessions.tables import Table
 
@@ -80,7 +79,7 @@ def measure(folder: Path, networks: FaceNetworks) -> dict[str, Any]:
         if not (faces := FaceTracker(networks).track(still.picture, 0)):
             missed += 1
             continue
-        found, truth = np.array(angles_of(faces[0].fit.turn)[:2]), np.array(still[1:3])
+        found, truth = np.array(angles_seen(faces[0].fit)[:2]), np.array(still[1:3])
         errors.setdefault(still.person, []).append(np.abs(found - truth))
         wrong_signs += int(np.any(found * truth < 0))
     by_person = np.array([np.mean(own, axis=0) for own in errors.values()])

@@ -53,6 +53,13 @@ def figures(p: Sequence[float], truth: Sequence[bool], people: Sequence[str]) ->
     }
 
 
+def best_threshold(values: Floats, truth: Booleans) -> float:
+    """The one with the highest F1, for saying yes from it up."""
+    levels, index = np.unique(-values, return_inverse=True)
+    hits, said = np.bincount(index, truth).cumsum(), np.bincount(index).cumsum()
+    return -float(levels[(hits / (said + truth.sum())).argmax()])
+
+
 def share(name: str, outcomes: Sequence[bool]) -> dict[str, Any]:
     """A count, and Wilson's 95% interval for its share."""
     from scipy.stats import binomtest

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from engaged.arrays import Complexes
-from engaged.detectors.voice.spectrum import BIN_HZ
+from engaged.detectors.spectrum import BIN_HZ
 from engaged.geometry import rotation
 from engaged.protocol.messages import Position
 
@@ -31,7 +31,9 @@ class MicrophoneArray:
         # How alike two microphones hear sound that comes from everywhere, as in a room.
         diffuse = np.sinc(2 * BIN_HZ[:, None, None] * apart_m / SOUND_M_PER_S)
         self._whitening = np.linalg.inv(diffuse + LOADING * np.eye(len(positions_m)))
-        self._scan = np.stack([self._steering(d, 15)[_TELLING_BINS] for d in DIRECTIONS_DEG], 1)
+        self._scan = np.stack(
+            [self._steering(d, 15)[_TELLING_BINS] for d in DIRECTIONS_DEG.tolist()], 1
+        )
         self._beam = lru_cache(maxsize=256)(self._superdirective)
 
     def beam(self, position_m: Position) -> Complexes:

@@ -11,6 +11,7 @@ from engaged.protocol.messages import Event
 LOOKS_AFTER_S = (0.4, 0.6, 0.8, 1.1, 1.5, 2.2)
 # Stopping for nothing costs more than stopping a moment late.
 INTERRUPTION_P = 0.7
+MIN_SURE_S = 0.15
 
 
 class BargeIn:
@@ -44,7 +45,7 @@ class BargeIn:
 
     def _judge(self, labelled: Labelled, t: float) -> list[Event]:
         utterance, p = labelled.utterance, labelled.p["speech"]
-        if p < INTERRUPTION_P:
+        if p < INTERRUPTION_P or utterance.sure_s() < MIN_SURE_S:
             return []
         self._told_until = t
         return [

@@ -6,12 +6,14 @@ import numpy as np
 
 from engaged.arrays import Complexes, Floats
 from engaged.detectors.network import Network
+from engaged.detectors.spectrum import Framer
 from engaged.detectors.voice.echo import EchoCanceller
 from engaged.detectors.voice.echo_filter import ReadReference
-from engaged.detectors.voice.gate import Gate, gate_input
-from engaged.detectors.voice.spectrum import Framer
+from engaged.detectors.voice.gate import VOICE_COLUMN, Gate, gate_input
 
 PEAK_MEMORY = 0.97
+# When the robot first speaks, its echo is not yet known, and nothing is taken for a person.
+LEARNING_BLOCKS = 45
 
 
 class Ear:
@@ -20,6 +22,7 @@ class Ear:
         self.canceller = EchoCanceller(microphones, read)
         self.robot_audible = False
         self._microphones = microphones
+        self._blocks_since_robot = 0
         self._peak = self._reference_peak = 0.0
         self._framer = Framer(2 * microphones + 1)
         self._gate = Gate(gate)
@@ -44,4 +47,8 @@ class Ear:
             pairs = spectra[:-1].reshape(2, *each.shape)
             joined = pairs.mean(axis=1) if beam is None else (pairs * beam).sum(axis=1)
             spectra = np.concatenate([joined, spectra[-1:]])
-        return self._gate.push(gate_input(spectra))[0], each
+        row = self._gate.push(gate_input(spectra))[0]
+        self._blocks_since_robot += self.robot_audible or bool(self._blocks_since_robot)
+        if 0 < self._blocks_since_robot < LEARNING_BLOCKS:
+            row[VOICE_COLUMN] = 0
+        return row, each

@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from engaged.arrays import Complexes, Floats
+from engaged.detectors.spectrum import BLOCK, RATE_HZ
 from engaged.detectors.voice.echo_filter import (
     LENGTH,
     SINC_HALF_WIDTH,
@@ -12,7 +13,6 @@ from engaged.detectors.voice.echo_filter import (
     EchoFilter,
     ReadReference,
 )
-from engaged.detectors.voice.spectrum import BLOCK, RATE_HZ
 
 # How far the reference may lag its echo and lead it: 100 ms and 500 ms, with some to spare.
 MAX_LATE = 6 * BLOCK

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from engaged.arrays import Complexes, Floats
-from engaged.detectors.voice.spectrum import BLOCK
+from engaged.detectors.spectrum import BLOCK
 
 # Gives `count` reference samples from `start`, counted from the microphone's first sample.
 ReadReference = Callable[[int, int], Floats]

@@ -4,7 +4,7 @@ import numpy as np
 
 from engaged.arrays import Complexes, Floats
 from engaged.detectors.network import Network
-from engaged.detectors.voice.spectrum import BANDS, FRAMES_PER_BLOCK, log_mel
+from engaged.detectors.spectrum import BANDS, FRAMES_PER_BLOCK, log_mel
 
 # The gate gives one row a block: its frames' mel levels, then these two columns.
 LEVELS = FRAMES_PER_BLOCK * BANDS

@@ -7,10 +7,10 @@ import numpy as np
 
 from engaged.arrays import Floats
 from engaged.detectors.roster import SKEW_S
+from engaged.detectors.spectrum import BLOCK_S
 from engaged.detectors.timeline import EPSILON_S, Series
 from engaged.detectors.voice.labeller import LABELS, STEP_S, Label, Labeller
-from engaged.detectors.voice.spectrum import BLOCK_S
-from engaged.detectors.voice.utterances import MAX_BLOCKS, Utterance
+from engaged.detectors.voice.utterances import MAX_BLOCKS, MIN_VOICED_S, Utterance
 from engaged.detectors.voice.words import sharpened
 from engaged.protocol.messages import Span, Transcript
 
@@ -48,7 +48,7 @@ class Heard:
         self._transcripts.add(transcript.t, transcript)
 
     def label(self, utterance: Utterance) -> Labelled:
-        rows = utterance.to_label()
+        rows = utterance.to_label() if utterance.sure_s() >= MIN_VOICED_S else None
         steps = np.zeros((0, len(LABELS))) if rows is None else self._labeller.steps(rows)
         times = utterance.first_t + STEP_S * (np.arange(len(steps)) + 0.5)
         # CTC may emit in the quiet just around the voice, which is still the voice's doing.
@@ -74,7 +74,7 @@ class Heard:
         if final:
             yield from self._within(self.label(still_open.as_of(until)), spans)
         elif until - still_open.start > SURELY_SPEECH_S:  # Too costly to label at every tick.
-            p = dict.fromkeys(LABELS, 0.0) | {"speech": 1.0}
+            p = {label: float(label == "speech") for label in LABELS}
             yield Contribution(
                 None, p, still_open.start, _overlap_s(still_open.start, until, spans)
             )

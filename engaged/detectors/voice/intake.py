@@ -6,9 +6,8 @@ from collections import deque
 import numpy as np
 
 from engaged.arrays import Floats
-from engaged.detectors.timeline import Spans
-from engaged.detectors.voice.spectrum import BLOCK, RATE_HZ
-from engaged.detectors.voice.streams import (
+from engaged.detectors.spectrum import BLOCK, RATE_HZ
+from engaged.detectors.streams import (
     EXACT_S,
     MICROPHONE_JITTER_S,
     Reference,
@@ -16,6 +15,7 @@ from engaged.detectors.voice.streams import (
     Timebase,
     average,
 )
+from engaged.detectors.timeline import Spans
 from engaged.microphones import Layout
 from engaged.protocol.messages import Sound
 

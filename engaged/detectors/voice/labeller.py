@@ -8,7 +8,7 @@ import numpy as np
 
 from engaged.arrays import Floats
 from engaged.detectors.network import Network
-from engaged.detectors.voice.spectrum import BLOCK_S
+from engaged.detectors.spectrum import BLOCK_S
 
 Label = Literal["backchannel", "laughter", "filler", "speech"]
 LABELS: tuple[Label, ...] = get_args(Label)

@@ -11,6 +11,7 @@ from engaged.detectors.base import Answer, Detector
 from engaged.detectors.coverage import Coverage, Verdict
 from engaged.detectors.network import Network
 from engaged.detectors.roster import Roster
+from engaged.detectors.spectrum import BLOCK, BLOCK_S
 from engaged.detectors.timeline import Series, Spans
 from engaged.detectors.voice.array import MicrophoneArray
 from engaged.detectors.voice.barge_in import BargeIn
@@ -21,8 +22,8 @@ from engaged.detectors.voice.intake import Intake
 from engaged.detectors.voice.labeller import Labeller
 from engaged.detectors.voice.readings import events_of, readings_of
 from engaged.detectors.voice.speakers import Speakers
-from engaged.detectors.voice.spectrum import BLOCK, BLOCK_S
 from engaged.detectors.voice.utterances import Segmenter, Utterance
+from engaged.detectors.voice.waiting import MAX_WAIT_S, Waits
 from engaged.microphones import layout_of
 from engaged.protocol.messages import Audio, Heads, Message, Notes, RobotAudio, Transcript, Window
 
@@ -50,6 +51,7 @@ class VoiceNode(Detector):
         self._heard = Heard(Labeller(folder))
         self._floor = Floor()
         self._barge_in = BargeIn(self._heard, self._floor)
+        self._waits = Waits(self._heard)
         self._roster = Roster(config.scene.min_confidence)
         self._speakers = Speakers(self._roster, array)
         self._coverage = Coverage("microphone")
@@ -96,6 +98,7 @@ class VoiceNode(Detector):
             self._heard.read(message)
         else:
             self._floor.note(message)
+            self._waits.note(message)
 
     def hurry(self, t: float) -> Iterator[Message]:
         while (block := self._intake.take(self._ear.canceller.lookahead, t)) is not None:
@@ -150,6 +153,10 @@ class VoiceNode(Detector):
                     utterance.speakers.append((end, *self._speakers.identify(utterance.start)))
             if self._can_tell_robot_apart(utterance):
                 yield from self._barge_in.while_open(utterance, end)
+        if (
+            not self._zeros or self._voice_t > end - MAX_WAIT_S
+        ):  # Silence from a dead one is no wait.
+            yield from self._waits.until(end, self._segmenter.open)
 
     def _keep_records(self, start: float, end: float, zeros: bool) -> None:
         self._coverage.add(start, end, ZEROS if zeros else None)

@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engaged.arrays import Floats
+from engaged.detectors.spectrum import BLOCK_S
 from engaged.detectors.timeline import EPSILON_S
-from engaged.detectors.voice.gate import VOICE_COLUMN
-from engaged.detectors.voice.spectrum import BLOCK_S
+from engaged.detectors.voice.gate import ECHO_COLUMN, VOICE_COLUMN
 
 START_P = 0.5
 CONTINUE_P = 0.35
 LEAD_BLOCKS = 6
 TRAIL_BLOCKS = 5
 MIN_VOICED_S = 0.05
+# What is left of an echo can half open the gate. A person under it opens it fully, if briefly.
+NOTABLE_ECHO = 0.1
+SURE_P = 0.9
 # Bounds the work, and so the delay, of labelling an utterance that is open when a turn ends.
 MAX_BLOCKS = 250
 
@@ -48,6 +51,14 @@ class Utterance:
         end = self.first_t + _voiced_until(rows) * BLOCK_S
         speakers = [opinion for opinion in self.speakers if opinion[0] <= t + EPSILON_S]
         return Utterance(self.first_t, self.start, end, rows, speakers)
+
+    def sure_s(self) -> float:
+        """For how long it is a person's voice and cannot be the echo."""
+        voice, echo = np.array(self.rows)[:, [VOICE_COLUMN, ECHO_COLUMN]].T
+        voiced = voice >= CONTINUE_P
+        return BLOCK_S * int(
+            np.sum(voice >= SURE_P if echo[voiced].mean() > NOTABLE_ECHO else voiced)
+        )
 
     def to_label(self) -> Floats | None:
         """The rows up to just after the voice; None if they hold too little of it."""

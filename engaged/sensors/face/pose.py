@@ -12,6 +12,8 @@ from engaged.geometry import angles_of, angles_toward, rotation
 from engaged.protocol.messages import Head, Position
 
 MEAN_FACE = MODELS / "mean-face.csv"
+# A face that is aimed up or down shows only part of that in its landmarks. Fitted on Pointing'04.
+PITCH_GAIN = 1.4
 
 
 @dataclass
@@ -47,10 +49,17 @@ def position_in(fit: Fit, size_px: tuple[int, int], field_of_view_deg: float) ->
     return x / fit.scale, y / fit.scale, focal_px / fit.scale
 
 
+def angles_seen(fit: Fit) -> tuple[float, float, float]:
+    """Yaw, pitch and roll against the line of sight."""
+    yaw, pitch, roll = angles_of(fit.turn)
+    return yaw, min(max(PITCH_GAIN * pitch, -89), 89), roll
+
+
 def head_at(person: str, fit: Fit, position_m: Position, confidence: float) -> Head:
     """A face that looks into the lens seems frontal wherever it is in the picture, so its angles
     are turned from the line of sight to the optical axis."""
-    yaw, pitch, roll = angles_of(rotation(*angles_toward(position_m, (0, 0, 0)), 0) @ fit.turn)
+    line_of_sight = rotation(*angles_toward(position_m, (0, 0, 0)), 0)
+    yaw, pitch, roll = angles_of(line_of_sight @ rotation(*angles_seen(fit)))
     x, y, z = (round(min(max(metres, -100), 100), 4) for metres in position_m)
     return Head(
         person=person,

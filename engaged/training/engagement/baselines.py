@@ -103,6 +103,6 @@ def baselines_for(labels: Labels) -> dict[str, Baseline]:
     found["gaze alone"] = partial(_regression, lambda some: BITS[some.pattern, 3:])
     if labels.duration_s is not None:
         found["turn length alone"] = partial(
-            _regression, lambda some: np.log1p(some.duration_s)[:, None]
+            _regression, lambda some: np.log1p(np.c_[some.duration_s])
         )
     return found

@@ -1,8 +1,9 @@
 """Annotators' judgments of turns, as arrays."""
 
 import logging
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,10 +44,12 @@ class Labels:
         return len(self.engaged)
 
     def only(self, chosen: Booleans) -> "Labels":
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(
-            self, **{n: a[chosen] for n, a in arrays.items() if isinstance(a, np.ndarray)}
-        )  # type: ignore[arg-type]
+        picked: dict[str, Any] = {
+            name: value[chosen]
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray)
+        }
+        return replace(self, **picked)
 
     def counts(self, with_context: bool = False) -> Integers:
         """(annotators, patterns in each context, disengaged and engaged): all that a fit needs."""
@@ -161,7 +164,7 @@ def _known(behaviors: Floats, path: Path) -> Booleans:
     never = unknown.all(axis=0)
     for index in np.flatnonzero(never):
         log.warning("%s was never sensed, so the model learns nothing of it", BEHAVIORS[index])
-    known: Booleans = ~unknown[:, ~never].any(axis=1)
+    known: Booleans = unknown[:, ~never].sum(axis=1) == 0
     if never.all() or not known.any():
         raise InputError(f"{path}: in every labelled turn, the recording lacks some behavior")
     if not known.all():

@@ -8,6 +8,7 @@ annotators are, is learnt too.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -15,7 +16,7 @@ from numpy.random import Generator
 from engaged.arrays import Floats, Integers
 from engaged.engagement.patterns import BITS, PATTERNS
 
-_LGAMMA = np.frompyfunc(math.lgamma, 1, 1)
+_LGAMMA: Any = np.frompyfunc(math.lgamma, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ class Beliefs:
         characters, columns = prior.phi.shape
         self._log_odds = np.log(prior.phi / (1 - prior.phi))
         self._design = prior.effect_spread * _design(columns).T
-        self._effects = np.zeros((chains, characters, len(self._design)))
-        self._strength, self._mixing = np.zeros((2, chains, 1, 1))
+        self._effects: Floats = np.zeros((chains, characters, len(self._design)))
+        self._strength: Floats = np.zeros((chains, 1, 1))
+        self._mixing: Floats = np.zeros((chains, 1, 1))
         self.on_phi = self._beta(self._effects, self._strength)
         self.on_theta = self._dirichlet(self._mixing)
 

@@ -13,7 +13,7 @@ from engaged.arrays import Floats
 from engaged.config import load_config
 from engaged.engagement.model_file import behavior_definitions
 from engaged.protocol.messages import BEHAVIORS, Engagement
-from engaged.sessions.recording import read_settings
+from engaged.sessions.recording import read_settings, session_named
 from engaged.sessions.results import Results
 from engaged.sessions.tables import Row
 
@@ -34,12 +34,11 @@ def join_sessions(
     """`rows` name one turn each, and come session by session."""
     results: list[Engagement] = []
     definitions: dict[str, float] = {}
-    for name, group in groupby(rows, lambda row: row.name("session")):
+    for _, group in groupby(rows, lambda row: row.name("session")):
         wanted = list(group)
-        path = folder / f"{name.removesuffix('.mcap')}.mcap"
-        if not path.is_file():
-            why = f"the header lacks {', '.join(lacking)}, and " if lacking else ""
-            raise wanted[0].error(f"{why}there is no recording {path} to take behaviors from")
+        path = session_named(
+            wanted[0], folder, f"the header lacks {', '.join(lacking)}, and " if lacking else ""
+        )
         own = behavior_definitions(load_config().changed(**read_settings(path)))
         if own != (definitions := definitions or own):
             differing = ", ".join(key for key in own if own[key] != definitions[key])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import butter, find_peaks, sosfiltfilt
 
-from engaged.arrays import Booleans, Floats
+from engaged.arrays import Booleans, Floats, Integers
 from engaged.detectors.nod.features import PITCH, RATE_HZ, YAW
 from engaged.sessions.pose import read_pose
 from engaged.sessions.tables import Table
@@ -67,7 +67,7 @@ class Recording:
         return truth
 
 
-def resampled(at_s: Floats, times_s: Floats, values: Floats) -> Floats:
+def resampled(at_s: Floats, times_s: Floats | Integers, values: Floats) -> Floats:
     return np.stack([np.interp(at_s, times_s, column) for column in values.T], axis=1)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +83,7 @@ def _turns(recording: Recording) -> Iterator[tuple[Span, bool]]:
     for start_s, end_s, name in recording.labels:
         if name not in DOUBTFUL:
             edges = np.linspace(start_s, end_s, 1 + max(1, round((end_s - start_s) / MAX_TURN_S)))
-            for start, end in zip(edges, edges[1:], strict=False):
+            for start, end in pairwise(edges):
                 yield (
                     (max(0, start - LEAD_S), min(end + REACTION_S, recording.times_s[-1])),
                     name == NOD,
@@ -109,8 +110,8 @@ def _score(method: Method, recordings: list[Recording]) -> tuple[dict[str, Any],
         detected = np.any([np.zeros_like(truth), *runs], axis=0)
         frame_p += detected[judged].tolist()
         frame_truth += truth[judged].tolist()
-        right += sum(truth[run].any() for run in runs)
-        said += sum(judged[run].any() for run in runs)
+        right += sum(bool(truth[run].any()) for run in runs)
+        said += sum(bool(judged[run].any()) for run in runs)
         for start_s, end_s, name in recording.labels:
             nods += name == NOD
             found_nods += name == NOD and detected[(times_s >= start_s) & (times_s <= end_s)].any()

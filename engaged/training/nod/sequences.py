@@ -99,6 +99,9 @@ class Stage:
                 motion = motion + np.outer(
                     (1 - np.cos(np.linspace(0, np.pi, len(motion)))) / 2, drift_deg
                 )
+            elif kind == 0 and len(motion) > 20 and rng.random() < 0.25:  # Or within one bow.
+                bow = np.abs(np.sin(np.linspace(0, np.pi, len(motion)))) ** rng.uniform(0.6, 1.5)
+                motion[:, PITCH] -= bow * rng.uniform(0.5, 2.5) * np.ptp(motion[:, PITCH])
             angles_deg[start:end] += motion
             angles_deg[end:] += motion[-1]
             if kind < 2:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.signal import fftconvolve
 
 from engaged.arrays import Booleans, Floats
-from engaged.detectors.voice.spectrum import BLOCK, BLOCK_S, RATE_HZ
+from engaged.detectors.spectrum import BLOCK, BLOCK_S, RATE_HZ
 
 
 def gain(db: float) -> float:
@@ -65,7 +65,7 @@ def room(rng: Generator, responses: Sequence[Floats], direct_db: float) -> Float
     """A measured room, or failing that a made-up one, with the source brought near enough for the
     direct sound to be `direct_db` above the rest."""
     if responses:
-        measured = responses[rng.integers(len(responses))]
+        measured = responses[int(rng.integers(len(responses)))]
         tail = measured[np.abs(measured).argmax() :].copy()
     else:
         decay_s = rng.uniform(0.2, 0.8)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from engaged.arrays import Floats
+from engaged.detectors.spectrum import RATE_HZ
 from engaged.detectors.voice.labeller import LABELS
-from engaged.detectors.voice.spectrum import RATE_HZ
 from engaged.errors import suggestion
 from engaged.media import read_mono
 from engaged.sessions.tables import Row, Table

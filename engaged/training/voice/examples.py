@@ -8,9 +8,9 @@ import numpy as np
 
 from engaged.arrays import Booleans, Floats
 from engaged.detectors.network import Network
+from engaged.detectors.spectrum import BLOCK_S
 from engaged.detectors.voice.gate import Gate
 from engaged.detectors.voice.labeller import LABELS, STEP_S
-from engaged.detectors.voice.spectrum import BLOCK_S
 from engaged.detectors.voice.utterances import MAX_BLOCKS, Segmenter
 from engaged.training.voice.corpus import Mark
 from engaged.training.voice.scenes import Studio

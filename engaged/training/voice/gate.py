@@ -8,8 +8,8 @@ import torch
 from torch.nn import functional
 
 from engaged.arrays import Floats
+from engaged.detectors.spectrum import Framer, log_mel
 from engaged.detectors.voice.gate import LEVELS
-from engaged.detectors.voice.spectrum import Framer, log_mel
 from engaged.training.export import to_onnx
 from engaged.training.loop import optimize
 from engaged.training.voice.networks import MAX_CUT, GateNet, loudness

@@ -47,7 +47,7 @@ def train_labeller(
         unseen,
         epochs,
         learning_rate=2e-4 if start else 2e-3 / net.blstm.num_layers,
-        weight_decay=0.05,
+        weight_decay=0.3,
     )
     example = (torch.zeros(9, len(net.center)),)
     model = to_onnx(net, example, "voice labeller", calibration=_calibration(net, unseen))

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from engaged.detectors.spectrum import BANDS, FRAMES_PER_BLOCK
 from engaged.detectors.voice.gate import LEVELS
 from engaged.detectors.voice.labeller import BLOCKS_PER_STEP, LABELS
-from engaged.detectors.voice.spectrum import BANDS, FRAMES_PER_BLOCK
 from engaged.detectors.voice.utterances import MAX_BLOCKS
 
 WHISPER = "openai/whisper-tiny"
@@ -110,7 +110,7 @@ class CtcNet(nn.Module):
     scale: Tensor
 
     def __init__(
-        self, features: int = FEATURES, units: int = 96, layers: int = 1, dropped: float = 0.3
+        self, features: int = FEATURES, units: int = 96, layers: int = 1, dropped: float = 0.55
     ) -> None:
         super().__init__()
         self.dropped = dropped

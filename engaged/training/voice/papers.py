@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from engaged.detectors.spectrum import BANDS, BIN_HZ, BLOCK_S, FRAMES_PER_BLOCK, log_mel
 from engaged.detectors.voice.gate import LEVELS
 from engaged.detectors.voice.labeller import BLOCKS_PER_STEP, LABELS, emission_logits
-from engaged.detectors.voice.spectrum import BANDS, BIN_HZ, BLOCK_S, FRAMES_PER_BLOCK, log_mel
 from engaged.training.export import describe
 from engaged.training.scoring import platt_scaling
 from engaged.training.voice.examples import Example

@@ -21,6 +21,8 @@ SHORT_SPEECH = (
     "yellow|home|money|mine|year|open|coffee|later|today|maybe not|I want to|can you|let me"
 ).split("|")
 
+GREETINGS = "hi|hey|hiya|yo|howdy|hey there|bye|see ya|bye bye|done|thanks|nope|nah".split("|")
+
 JAPANESE_SPEECH = (
     "/ʨotto matte/|/sɨmimaseɴ/|/ʨiɡaimasɨ/|/iːe/|/doko desɨ ka/|/moː iʨido/|/koɴɲiʨiβa/|/jamete/|"
     "/naɴ desɨ ka/|/ikɯɾa/|/aɕita/|/ɯmi/|/hana/|/ame/|/eki/|/oɴɡakɯ/|/sɨɕi/|/hako/|/neko/|/ie/|"

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 GATE_EPOCHS = 12
-LABELLER_EPOCHS = 8
+LABELLER_EPOCHS = 10
 SCENES_PER_JOB = 250
 
 

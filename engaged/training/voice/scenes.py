@@ -13,9 +13,9 @@ from numpy.random import Generator
 from scipy.ndimage import binary_closing, binary_dilation
 
 from engaged.arrays import Floats
+from engaged.detectors.spectrum import BLOCK, RATE_HZ, Framer
 from engaged.detectors.voice.echo import EchoCanceller
 from engaged.detectors.voice.gate import gate_input
-from engaged.detectors.voice.spectrum import BLOCK, RATE_HZ, Framer
 from engaged.training.voice import acoustics as ac
 from engaged.training.voice.corpus import Clip, Mark
 
@@ -105,7 +105,7 @@ class Studio:
         response = ac.room(rng, self.rooms, rng.uniform(-4, 20) if rng.random() < 0.7 else 60)
         near = ac.through(dry, response / np.linalg.norm(response)) + self._noise(rng)
         near = ac.through(near, ac.transducer(rng)) if rng.random() < 0.7 else near
-        echo = reference = np.zeros(SAMPLES, np.float32)
+        echo, reference = np.zeros((2, SAMPLES), np.float32)
         if self._robots.clips and rng.random() < robot_share:
             played, reference = robot_speech(rng, self._robots, SAMPLES)
             if rng.random() < 0.88:  # Otherwise it talks through headphones.

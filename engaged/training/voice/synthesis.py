@@ -1,10 +1,12 @@
 """A corpus of synthetic speech, for the words and voices that the recordings lack."""
 
 import csv
+import io
 import json
 import subprocess
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +16,25 @@ import soxr
 from huggingface_hub import hf_hub_download
 
 from engaged.arrays import Floats
-from engaged.detectors.voice.spectrum import RATE_HZ
+from engaged.detectors.spectrum import RATE_HZ
 from engaged.training.voice import phrases
 
 KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 KOKORO_RATE_HZ = 24_000
 STYLE_SIZE = 256
+# Robots speak in other synthesizers' voices too. These only ever play the robot.
+PIPER = "rhasspy/piper-voices"
+PIPER_VOICES = ("en_US-john-medium", "en_US-ljspeech-medium", "en_GB-cori-high")
+ESPEAK_VOICES = (
+    "en-us",
+    "en-gb",
+    "en-us+f2",
+    "en-gb+f3",
+    "en-us+m3",
+    "en-gb+f4",
+    "en-us+klatt",
+    "en-gb+m7",
+)
 
 
 class Kokoro:
@@ -45,8 +60,49 @@ class Kokoro:
         sound: Floats = soxr.resample(
             self._session.run(None, inputs)[0][0], KOKORO_RATE_HZ, RATE_HZ
         )
-        loud = np.flatnonzero(np.abs(sound) > 0.02 * np.abs(sound).max())
-        return sound[loud[0] : loud[-1]]
+        return _trimmed(sound)
+
+
+def _trimmed(sound: Floats) -> Floats:
+    loud = np.flatnonzero(np.abs(sound) > 0.02 * np.abs(sound).max())
+    return sound[loud[0] : loud[-1]]
+
+
+def _robot_lines() -> Iterator[tuple[str, str, str, Floats]]:
+    texts = [*phrases.ROBOT_LINES, "Yeah.", "Okay.", "Ha ha!", "Oh, right."]
+    for voice in PIPER_VOICES:
+        path = "/".join(["en", *voice.split("-"), f"{voice}.onnx"])
+        session = onnxruntime.InferenceSession(hf_hub_download(PIPER, path))
+        settings = json.loads(Path(hf_hub_download(PIPER, f"{path}.json")).read_bytes())
+        for text in texts:
+            letters = "_".join(f"^{_phonemes(text)}{text[-1]}$")
+            ids = [
+                number
+                for letter in letters
+                for number in settings["phoneme_id_map"].get(letter, [])
+            ]
+            inputs = {
+                "input": [ids],
+                "input_lengths": [len(ids)],
+                "scales": np.array([0.667, 1, 0.8], np.float32),
+            }
+            sound = session.run(None, inputs)[0].ravel()
+            yield (
+                f"piper_{voice}",
+                "robot_tts",
+                text,
+                _trimmed(soxr.resample(sound, settings["audio"]["sample_rate"], RATE_HZ)),
+            )
+    for voice, text in product(ESPEAK_VOICES, texts):
+        wav = subprocess.run(
+            ["espeak-ng", "--stdout", "-v", voice, text], capture_output=True, check=True
+        ).stdout
+        yield (
+            f"espeak_{voice}",
+            "robot_tts",
+            text,
+            _trimmed(soxr.resample(*soundfile.read(io.BytesIO(wav)), RATE_HZ)),
+        )
 
 
 @cache
@@ -93,6 +149,7 @@ def _script(voice: str, rng: np.random.Generator) -> Iterator[tuple[str, str]]:
         ("filler", phrases.FILLERS, 2),
         ("speech", phrases.SHORT_SPEECH, 14),
         ("speech", phrases.JAPANESE_SPEECH, 23 if japanese else 4),
+        ("speech", phrases.GREETINGS, 4),
         ("speech", phrases.INTERRUPTIONS, 2),
         ("robot_tts", phrases.ROBOT_LINES, 2),
     ):
@@ -120,9 +177,12 @@ def write_corpus(voices: Path, folder: Path, seed: int = 0) -> None:
     with (folder / "labels.tsv").open("x", encoding="utf-8", newline="") as table:
         rows = csv.writer(table, delimiter="\t")
         rows.writerow(["file", "start_s", "end_s", "label", "speaker", "text", "origin"])
-        for voice in kokoro.styles:
-            for index, (label, text, sound) in enumerate(_clips(kokoro, voice, rng)):
-                name = f"audio/{voice}_{index:03}.flac"
-                soundfile.write(folder / name, 0.7 * sound / np.abs(sound).max(), RATE_HZ)
-                end_s = f"{len(sound) / RATE_HZ:.3f}"
-                rows.writerow([name, 0, end_s, label, f"kokoro_{voice}", text, "synthetic"])
+        listeners = (
+            (f"kokoro_{v}", *clip) for v in kokoro.styles for clip in _clips(kokoro, v, rng)
+        )
+        for index, (speaker, label, text, sound) in enumerate(chain(listeners, _robot_lines())):
+            name = f"audio/{index:05}.flac"
+            soundfile.write(folder / name, 0.7 * sound / np.abs(sound).max(), RATE_HZ)
+            rows.writerow(
+                [name, 0, f"{len(sound) / RATE_HZ:.3f}", label, speaker, text, "synthetic"]
+            )

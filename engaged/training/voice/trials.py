@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from engaged.arrays import Floats
 from engaged.config import Config
+from engaged.detectors.spectrum import RATE_HZ
 from engaged.detectors.voice.node import VoiceNode
-from engaged.detectors.voice.spectrum import RATE_HZ
 from engaged.protocol.messages import (
     Audio,
     BehaviorName,

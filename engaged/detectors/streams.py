@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 
 from engaged.arrays import Floats
-from engaged.detectors.voice.spectrum import RATE_HZ
+from engaged.detectors.spectrum import RATE_HZ
 from engaged.protocol.messages import Sound
 
 # A stamp that is off by less than this is jitter; by more, and the stream has a gap.

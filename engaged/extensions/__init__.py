@@ -1,0 +1,1 @@
+"""Optional nodes. Each is off until its `enabled` setting is true."""

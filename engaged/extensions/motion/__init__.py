@@ -1,0 +1,1 @@
+"""Motion for a robot that listens (Huang, Fukuda and Nishida 2019)."""
