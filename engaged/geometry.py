@@ -52,6 +52,11 @@ def rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> Floats:
     return axis_rotation(1, -yaw) @ axis_rotation(0, -pitch) @ axis_rotation(2, roll)
 
 
+def quaternion_rotation(x: float, y: float, z: float, w: float) -> Floats:
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.eye(3) + 2 * (w * cross + cross @ cross) / (x * x + y * y + z * z + w * w or 1)
+
+
 def angles_of(matrix: Floats) -> tuple[float, float, float]:
     """Yaw, pitch and roll: the inverse of `rotation`."""
     return (

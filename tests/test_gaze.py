@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from engaged.config import load_config
+from engaged.detectors.gaze import GazeNode
+from engaged.detectors.roster import MAX_PEOPLE
 from engaged.geometry import angles_of, angles_toward, facing, rotation
 from tests.harness import refusal, run
 from tests.scripted import Played, frames, head, swing, write_pose
@@ -99,9 +101,6 @@ def test_each_of_a_group_gets_a_score_and_the_primary_listener_stays(config):
 
 
 def test_people_who_left_are_forgotten_and_a_wrong_scene_is_reported(config):
-    from engaged.detectors.gaze import GazeNode
-    from engaged.detectors.roster import MAX_PEOPLE
-
     node = GazeNode(config)
     for frame in frames(600, lambda t: [head(str(int(t)), yaw=50)], rate_hz=5):
         node.handle(frame)

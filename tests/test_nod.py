@@ -74,3 +74,14 @@ def test_real_nodding_by_a_person_unseen_in_training_is_told_from_turning(config
 
     assert share_marked("nodding") > 0.8
     assert share_marked("turning") < 0.3
+
+
+def test_a_dip_that_comes_with_leaning_in_is_no_nod(config):
+    def nod(reach_m):
+        def heads_at(t):
+            pitch = swing(t, 3, 8, hz=1.6, cycles=1)
+            return [head(pitch=pitch, at=(0, 0, 1 + reach_m * pitch / 8))]
+
+        return Played(config, [(1, 7)], frames(8, heads_at)).turns[0].behaviors["nod"]
+
+    assert nod(reach_m=0.015) > 0.5 > nod(reach_m=0.12)

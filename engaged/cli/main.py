@@ -32,6 +32,7 @@ for command in (
     setup.keys,
 ):
     app.command()(command)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run.ros)
 app.add_typer(setup.models, name="models")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")

@@ -1,9 +1,9 @@
-"""`engaged run` and `engaged sensor`."""
+"""The commands that run until they are stopped: `engaged run`, `sensor` and `ros`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from engaged.cli.options import AsJson, CharacterName, ConfigFile, ModelFile, RecordFile, settings
 
@@ -43,3 +43,13 @@ def sensor(
         for port in ("input", "control")
     }
     run_remote_sensor(name, chosen.changed(bus=bus | ({"keys": str(keys)} if keys else {})))
+
+
+def ros(context: Context, config: ConfigFile = None) -> None:
+    """Bridge a running daemon to ROS 2. Takes --ros-args; needs rclpy and hri_msgs."""
+    try:
+        from engaged.bridges.ros import run_bridge
+    except ModuleNotFoundError as error:
+        raise OSError(f"{error.name} is missing; source ROS 2, with hri_msgs installed") from None
+
+    run_bridge(settings(config).bus, context.args)

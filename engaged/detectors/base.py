@@ -1,5 +1,6 @@
 """What the detectors share: answering each of the hub's windows once, at the right moment."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
@@ -18,6 +19,8 @@ class Detector(ABC):
     window's end. So it is the same whether the question comes early or late."""
 
     def __init__(self) -> None:
+        # In a flat-out replay nobody waits for an event, so work may be put off and done in bulk.
+        self.prompt = True
         self._waiting: list[Window] = []
         self._newest_window = -1
         self._reached_at_last_tick: float | None = None
@@ -26,6 +29,10 @@ class Detector(ABC):
     @abstractmethod
     def reached_t(self) -> float | None:
         """How far the stream has been analysed; None before its first message."""
+
+    @property
+    def is_asked(self) -> bool:
+        return bool(self._waiting)
 
     @property
     def problem(self) -> str | None:
@@ -47,7 +54,7 @@ class Detector(ABC):
     def answer(self, window: Window) -> Iterable[Answer]: ...
 
     def hurry(self, t: float) -> Iterable[Message]:  # noqa: ARG002
-        """Analyse up to `t` with what has come, if anything was being held back."""
+        """Do any work that was put off, and up to `t` wait for no other stream."""
         return ()
 
     def handle(self, message: Message) -> list[Message]:
@@ -58,8 +65,8 @@ class Detector(ABC):
             if window.id > self._newest_window:
                 self._waiting.append(window)
                 self._newest_window = window.id
-        overdue = [window for window in self._waiting if message.t >= window.detect_by]
-        events = [event for window in overdue for event in self.hurry(window.until)]
+        overdue = [window.until for window in self._waiting if message.t >= window.detect_by]
+        events = list(self.hurry(max(overdue, default=-math.inf)))
         reached_t, before = self.reached_t, self._reached_at_last_tick
         if reached_t is not None and reached_t == before and message.t > reached_t + STREAM_OVER_S:
             events += self.finish()

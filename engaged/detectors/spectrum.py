@@ -28,7 +28,7 @@ def _mel_filters() -> Floats:
     mels = np.linspace(0, 15 + np.log(RATE_HZ / 2 / 1000) / step, BANDS + 2)
     edges_hz = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(step * (mels - 15)))
     triangles = [np.interp(BIN_HZ, edges_hz[band : band + 3], [0, 1, 0]) for band in range(BANDS)]
-    return (2 * np.transpose(triangles) / (edges_hz[2:] - edges_hz[:-2])).astype(np.float32)
+    return 2 * np.transpose(triangles) / (edges_hz[2:] - edges_hz[:-2])
 
 
 _FILTERS = _mel_filters()
@@ -53,5 +53,5 @@ class Framer:
 def log_mel(spectra: Complexes) -> Floats:
     """(..., bins) to the base-10 logarithm of the power in (..., bands)."""
     power = spectra.real**2 + spectra.imag**2
-    levels: Floats = np.log10(power @ _FILTERS + POWER_FLOOR)
-    return levels
+    # Summed in double precision, so that rounding does not depend on how many frames there are.
+    return np.log10(power @ _FILTERS + POWER_FLOOR).astype(np.float32)

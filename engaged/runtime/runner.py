@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 
 from engaged.config import Config
+from engaged.detectors.base import Detector
 from engaged.node import Node
 from engaged.protocol.messages import Engagement, Message, Tick
 from engaged.runtime.nodes import build_node, node_names
@@ -23,6 +24,9 @@ class Runner:
         self, config: Config, script: Script, nodes: Mapping[str, Node] | None = None
     ) -> None:
         self.nodes = nodes or {name: build_node(name, config) for name in node_names(config)}
+        for node in self.nodes.values():
+            if isinstance(node, Detector):
+                node.prompt = False
         self._questions = Questions(config, RUN_ID)
         self._turns = Turns(config, self._questions, script, script.start_t)
         self._now = script.start_t

@@ -65,9 +65,8 @@ class Turns:
         self._settle(min(self._settle_t, now), now)
 
     def yield_to_client(self) -> None:
-        """Turns that were made up for want of any give way to a dialogue manager's."""
-        if not isinstance(self._source, Written):
-            self._source = Written([])
+        """Turns from any other source give way to a dialogue manager's, for good."""
+        self._source = Written([])
 
     def hear(self, message: Message) -> bool:
         """Any sensor's message. Returns whether it may have changed `next_due`."""

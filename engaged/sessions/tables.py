@@ -5,6 +5,7 @@ import gzip
 import math
 import re
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,7 @@ SEPARATORS = ",\t;| "
 MAX_TITLE_LINES = 50
 MAX_LINE_CHARS = 2**20
 MAX_NAME_CHARS = 256
+TWICE = -1
 
 _CLOCK_TIME = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _GROUPED_DIGITS = re.compile(r"-?\d{1,3}([ ,.'\u00a0\u202f])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
@@ -37,11 +39,10 @@ class Table:
         self._headless = headless
         self.decimal_mark: str | None = None
         self._header_line, self._separator, names, self.layout = self._find_header(layouts)
-        self.columns = {name: index for index, name in enumerate(names) if name}
+        # OpenFace has both x_0 and X_0, so a name given twice is an error only if it is read.
+        counts = Counter(names)
+        self.columns = {name: at if counts[name] == 1 else TWICE for at, name in enumerate(names) if name}
         self._width = len(names)
-        for index, name in enumerate(names):
-            if name and self.columns[name] != index:
-                raise InputError(f"{path}:{self._header_line}: column {name} appears twice")
 
     def __iter__(self) -> Iterator["Row"]:
         lines = islice(self._lines(), self._header_line, None)
@@ -119,6 +120,8 @@ class Row:
     def text(self, column: str) -> str:
         """The cell's text, which is empty if the table or the row lacks that column."""
         index = self._table.columns.get(column, len(self.cells))
+        if index == TWICE:
+            raise InputError(f"{self._table.path}: the header has the column {column} twice")
         return self.cells[index].strip() if index < len(self.cells) else ""
 
     def has(self, column: str) -> bool:

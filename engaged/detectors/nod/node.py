@@ -14,8 +14,10 @@ from engaged.detectors.heads import HeadDetector
 from engaged.detectors.network import Network
 from engaged.detectors.nod.features import EvenFrames, features
 from engaged.detectors.nod.gestures import DELAY_S, Gesture, GestureFinder
+from engaged.detectors.nod.leaning import Leaning
 from engaged.detectors.roster import MAX_FRAME_GAP_S, SKEW_S
 from engaged.detectors.timeline import Series, Spans
+from engaged.geometry import position_of
 from engaged.protocol.messages import Event, EventKind, Heads, Message, RobotPose, Window
 
 GESTURES: tuple[EventKind, ...] = ("nod", "shake")
@@ -24,6 +26,7 @@ NEGLIGIBLE_P = 0.001
 # Below this a turning camera looks like slow drift, which is no nod.
 MOVING_DEG_PER_S = 5.0
 SETTLING_S = 0.2
+UNLIKELY_LOGIT = -3.0
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Follower:
         self.t = t
         self._network = network
         self._state = network.blank_state()
+        self.leaning = Leaning()
         self._frames = EvenFrames(t, angles_deg)
         lines = json.loads(network.metadata["calibration"])
         self.finders = [GestureFinder(min_s, line) for line in lines]
@@ -48,7 +52,10 @@ class Follower:
         self.t = t
         for frame_t, recent in self._frames.push(t, angles_deg):
             logits, *self._state = self._network(features(recent[None]), *self._state)
-            pairs = zip(self.finders, logits[0].tolist(), strict=True)
+            nodding, shaking = logits[0].tolist()
+            if nodding > UNLIKELY_LOGIT and self.leaning.explains_motion():
+                nodding = UNLIKELY_LOGIT
+            pairs = zip(self.finders, (nodding, shaking), strict=True)
             yield [finder.push(frame_t, logit) for finder, logit in pairs]
             nod = self.finders[0]
             if nod.p > NEGLIGIBLE_P:
@@ -109,6 +116,7 @@ class NodNode(HeadDetector[Nods]):
         for head in () if moving else self.roster.heads:
             angles_deg = np.array([head.yaw_deg, head.pitch_deg, head.roll_deg])
             if follower := self._followers.get(head.person):
+                follower.leaning.push(t, head.pitch_deg, position_of(head)[2])
                 for ended in follower.push(t, angles_deg, self.track_of(head.person)):
                     yield from _events(t, head.person, ended)
             else:

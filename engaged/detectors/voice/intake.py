@@ -49,6 +49,14 @@ class Intake:
         """Without positions to form a beam from, the channels are averaged into one."""
         return len(self._layout.positions_m or [None])
 
+    @property
+    def next_t(self) -> float:
+        return self.timebase.time_of(self.index or 0)
+
+    @property
+    def blocks_waiting(self) -> int:
+        return self._pending.shape[1] // BLOCK
+
     def read_reference(self, position: int, count: int) -> Floats:
         """`position` counts the samples that have been taken, as the canceller does."""
         return self._reference.read((self.index or 0) - self._taken + position, count)

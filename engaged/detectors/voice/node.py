@@ -4,18 +4,17 @@ import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from engaged.arrays import Floats
 from engaged.bundled import MODELS
 from engaged.config import Config
 from engaged.detectors.base import Answer, Detector
 from engaged.detectors.coverage import Coverage, Verdict
 from engaged.detectors.network import Network
 from engaged.detectors.roster import Roster
-from engaged.detectors.spectrum import BLOCK, BLOCK_S
+from engaged.detectors.spectrum import BLOCK_S
 from engaged.detectors.timeline import Series, Spans
 from engaged.detectors.voice.array import MicrophoneArray
 from engaged.detectors.voice.barge_in import BargeIn
-from engaged.detectors.voice.ear import Ear
+from engaged.detectors.voice.ear import Ear, Sensed
 from engaged.detectors.voice.floor import AT_ONCE_S, Floor, sounds_like_robot
 from engaged.detectors.voice.heard import Contribution, Heard
 from engaged.detectors.voice.intake import Intake
@@ -33,6 +32,8 @@ NOISE_GATE_S = 0.8
 # Without sound on the reference for this long, it cannot be counted on to be there.
 REFERENCE_LOST_S = 3.0
 MAX_LATE_REFERENCE_S = 0.25
+# While nobody is making a sound or asking, this many blocks are gathered before any work is done.
+BATCH_BLOCKS = 10
 
 
 class VoiceNode(Detector):
@@ -88,10 +89,12 @@ class VoiceNode(Detector):
                     return
                 self._t = message.t
             self._intake.push(message)
-            yield from self.hurry(-math.inf)
+            if self._is_due():
+                yield from self.hurry(-math.inf)
         elif isinstance(message, RobotAudio):
             self._intake.push_reference(message, self.echo_delay_s or 0)
-            yield from self.hurry(-math.inf)
+            if self._is_due():
+                yield from self.hurry(-math.inf)
         elif isinstance(message, Heads) and self._roster.is_new(message):
             self._roster.push(message)
         elif isinstance(message, Transcript):
@@ -101,8 +104,13 @@ class VoiceNode(Detector):
             self._waits.note(message)
 
     def hurry(self, t: float) -> Iterator[Message]:
+        blocks, ends = [], []
         while (block := self._intake.take(self._ear.canceller.lookahead, t)) is not None:
-            yield from self._step(block)
+            blocks.append(self._ear.clean(block, self._speakers.beam(self._intake.next_t)))
+            self._intake.done()
+            ends.append(self._intake.next_t)
+        for sensed, end in zip(self._ear.sense(blocks) if blocks else (), ends, strict=True):
+            yield from self._step(sensed, end)
 
     def finish(self) -> Iterator[Message]:
         yield from self.hurry(math.inf)
@@ -132,16 +140,16 @@ class VoiceNode(Detector):
             return "mostly speech and no echo found in it, so it may be the robot's own voice"
         return None
 
-    def _step(self, block: Floats) -> Iterator[Message]:
-        assert self._t is not None
-        assert self._intake.index is not None
-        start, end = self._t, self._intake.timebase.time_of(self._intake.index + BLOCK)
-        row, spectra = self._ear.hear(block, self._speakers.beam(start))
-        self._intake.done()
-        self._t = end
-        self._keep_records(start, end, zeros=not block.any())
+    def _is_due(self) -> bool:
+        waited_for = self.is_asked or (self.prompt and self._segmenter.open is not None)
+        return waited_for or self._intake.blocks_waiting >= BATCH_BLOCKS
 
-        closed = self._segmenter.push(end - BLOCK_S, row)
+    def _step(self, sensed: Sensed, end: float) -> Iterator[Message]:
+        assert self._t is not None
+        self._keep_records(self._t, end, sensed)
+        self._t = end
+
+        closed = self._segmenter.push(end - BLOCK_S, sensed.row)
         if closed:
             yield from self._close(closed, end)
         if utterance := self._segmenter.open:
@@ -149,7 +157,7 @@ class VoiceNode(Detector):
                 self._speakers.begin()
             if self._segmenter.voiced:
                 self._voice_t = end
-                if self._speakers.listen(spectra) or not utterance.speakers:
+                if self._speakers.listen(sensed.spectra) or not utterance.speakers:
                     utterance.speakers.append((end, *self._speakers.identify(utterance.start)))
             if self._can_tell_robot_apart(utterance):
                 yield from self._barge_in.while_open(utterance, end)
@@ -158,14 +166,15 @@ class VoiceNode(Detector):
         ):  # Silence from a dead one is no wait.
             yield from self._waits.until(end, self._segmenter.open)
 
-    def _keep_records(self, start: float, end: float, zeros: bool) -> None:
+    def _keep_records(self, start: float, end: float, sensed: Sensed) -> None:
+        zeros = sensed.zeros
         self._coverage.add(start, end, ZEROS if zeros else None)
         if zeros and not self._zeros and start - self._voice_t < NOISE_GATE_S:
             self._noise_gate_closings.add(end, True)
         self._zeros = zeros
-        if self._ear.robot_audible:
+        if sensed.robot_audible:
             self._floor.robot_audible.add(start, end)
-        if self.echo_delay_s is not None:
+        if sensed.echo_found:
             self._echo_found.add(start, end)
 
     def _close(self, utterance: Utterance, t: float) -> Iterator[Message]:

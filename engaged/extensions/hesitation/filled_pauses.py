@@ -9,8 +9,8 @@ from engaged.extensions.prosody import FRAMES_PER_S, VOICED, Prosody
 # The weight of pitch against spectrum, and the width of the likelihood.
 R, W = 0.034, 0.575
 # These bring our two measures to the scale that R and W expect. Tuned on AMI's meeting ES2002a.
-PITCH_SCALE = 1.0
-ENVELOPE_SCALE = 100.0
+PITCH_SCALE = 1.5
+ENVELOPE_SCALE = 35.0
 FITTED_FRAMES = 5
 AVERAGED_FRAMES = 10
 ENVELOPE_BANDS = 60  # up to about 3.4 kHz

@@ -13,6 +13,8 @@ from engaged.sensors.face.weights import DETECTOR, LANDMARKS
 
 SIDE_PX = 192
 MARGIN = 1.5
+# The detector is often unsure of a plain face. The landmark network then decides.
+CANDIDATE_LOGIT = -0.8
 # The outer corners of the eyes, on the image's left and right.
 LEFT_EYE, RIGHT_EYE = 33, 263
 
@@ -56,7 +58,7 @@ class FaceNetworks:
         crop, to_picture = _crop(picture, whole)
         boxes, logits = self._detector(crop * 2 - 1)
         scale, found = whole.side_px / SIDE_PX, list[Region]()
-        for at in sorted(np.flatnonzero(logits > 0), key=lambda at: -logits[at]):
+        for at in sorted(np.flatnonzero(logits > CANDIDATE_LOGIT), key=lambda at: -logits[at]):
             x, y, box_width, box_height, *eyes = boxes.reshape(len(logits), -1)[at, :8]
             region = Region(
                 to_picture @ [*(_ANCHORS_PX[at] + [x, y]), 1],

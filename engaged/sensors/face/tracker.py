@@ -10,6 +10,7 @@ from engaged.sensors.face.pose import Fit, fit_shape, mean_face
 
 MAX_FACES = 4
 PRESENT_P = 0.5
+NEWCOMER_P = 0.95
 # A search costs two faces' worth of time, so newcomers are not looked for in every picture.
 SEARCH_EVERY_S = 0.3
 # Somebody who turns away or is hidden gets their name back if they reappear this soon and near.
@@ -57,7 +58,7 @@ class FaceTracker:
         due = t - self._searched_t >= SEARCH_EVERY_S or len(self._faces) < len(before)
         if due and len(self._faces) < MAX_FACES:
             self._searched_t = t
-            for region in sorted(self._networks.detect(picture), key=lambda it: -it.side_px):
+            for region in sorted(self._networks.detect(picture)[: 2 * MAX_FACES], key=lambda it: -it.side_px):
                 if len(self._faces) < MAX_FACES and self._is_new(region):
                     self._add(picture, region, t)
         return self._faces
@@ -65,7 +66,7 @@ class FaceTracker:
     def _add(self, picture: Pixels, region: Region, t: float, name: str | None = None) -> bool:
         landmarks, confidence = follow(self._networks, picture, region)
         region = Region.around(landmarks)
-        if confidence < PRESENT_P or not self._is_new(region):
+        if confidence < (PRESENT_P if name else NEWCOMER_P) or not self._is_new(region):
             return False
         fit = fit_shape(*mean_face(), landmarks)
         self._faces.append(Face(name or self._name_for(region), region, fit, confidence, t))

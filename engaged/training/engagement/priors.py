@@ -98,8 +98,7 @@ def log_evidence(counts: Integers, weights: Floats) -> Floats:
     """The probability of one sequence with these counts, along the last axis, under a Dirichlet."""
 
     def rise(start: Floats, steps: Integers) -> Floats:
-        result: Floats = _LGAMMA(start + steps).astype(float) - _LGAMMA(start).astype(float)
-        return result
+        return np.asarray(_LGAMMA(start + steps), float) - np.asarray(_LGAMMA(start), float)
 
     evidence: Floats = rise(weights, counts).sum(-1) - rise(weights.sum(-1), counts.sum(-1))
     return evidence

@@ -1,0 +1,1 @@
+"""Measurements of speed. `scripts/benchmark` and `scripts/soak` run them."""

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.20)
+project(hri_msgs)
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
+rosidl_generate_interfaces(hri_msgs msg/EngagementLevel.msg DEPENDENCIES std_msgs)
+ament_package()
