@@ -37,7 +37,9 @@ class Document:
             self.values: dict[str, Any] = self._build(loader, root, ()) if root else {}
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from None
+            tabbed = "".join(text.splitlines()[line - 1 : line]).startswith("\t")
+            problem = "indent with spaces, not tabs" if tabbed else error.problem
+            raise InputError(f"{path}:{line}: not valid YAML: {problem}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
         if not isinstance(self.values, dict):
@@ -113,7 +115,7 @@ def _misnamed(value: Any, kind: inspect.Type, keys: Keys) -> Iterator[tuple[Keys
         case inspect.UnionType(), _:
             for option in kind.types:
                 yield from _misnamed(value, option, keys)
-        case inspect.LiteralType(), str() if value not in kind.values:
+        case inspect.LiteralType(), str() if value not in map(str, kind.values):
             yield keys, f"unknown value {value!r}; {suggestion(value, map(str, kind.values))}"
 
 

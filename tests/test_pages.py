@@ -70,8 +70,8 @@ def test_the_monitor_shows_the_demo(daemon, page):
     expect(page.locator("#room")).to_contain_text("visitor: looks at the robot")
     expect(page.locator("#score")).to_have_class("big high")
     expect(page.locator("#health")).to_contain_text("cancelled")
-    expect(page.locator("#heading")).to_contain_text("Turn 4")
-    expect(page.locator("#verdict")).to_contain_text("not engaged")
+    expect(page.locator("#heading")).to_contain_text("Turn 5 so far")
+    expect(page.locator("#score")).to_have_class("big low")
     expect(page.locator("#timeline .lane.nod")).not_to_have_count(0)
 
 

@@ -76,9 +76,7 @@ def test_real_files_of_other_tools_are_read(data, tmp_path):
     grids = data / "formats/textgrid-praatio"
     words = turns_of(grids / "mary.TextGrid", "word")
     assert (len(words), round(words[0][0], 3)) == (4, 0.315)
-    (tmp_path / "wide.textgrid").write_text(
-        (grids / "mary.TextGrid").read_text(), "utf-16"
-    )
+    (tmp_path / "wide.textgrid").write_text((grids / "mary.TextGrid").read_text(), "utf-16")
     for path in (
         grids / "mary_longfile.TextGrid",
         grids / "mary_with_negative_zero.TextGrid",
@@ -189,8 +187,25 @@ def test_a_mangled_file_is_read_or_refused_and_never_crashes(tmp_path, name, edi
 
 
 KEYS = st.sampled_from(
-    "v t seq rate channels pcm heads person yaw_deg pitch_deg roll_deg meta id wait turn op".split()
-)  # noqa: SIM905
+    [
+        "v",
+        "t",
+        "seq",
+        "rate",
+        "channels",
+        "pcm",
+        "heads",
+        "person",
+        "yaw_deg",
+        "pitch_deg",
+        "roll_deg",
+        "meta",
+        "id",
+        "wait",
+        "turn",
+        "op",
+    ]
+)
 VALUES = st.recursive(
     st.none()
     | st.booleans()

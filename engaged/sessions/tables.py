@@ -4,6 +4,7 @@ import csv
 import gzip
 import math
 import re
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -24,7 +25,7 @@ TWICE = -1
 
 _CLOCK_TIME = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _GROUPED_DIGITS = re.compile(r"-?\d{1,3}([ ,.'\u00a0\u202f])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
-_HEADLESS = re.compile(r"[\d.,:]+\t[\d.,:]+(\t|\s*$)")
+_HEADLESS = re.compile(r"(^|\t)[\d.,:][\d.,:eE+-]*\t")
 _ESCAPED_FORMULA = re.compile(r"'+[=+\-@]")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _YES_OR_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
@@ -32,7 +33,7 @@ _YES_OR_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "fa
 
 class Table:
     """The rows under the first header that has all the columns of one of `layouts`. A file that
-    starts with two numbers between tabs has no header, and its columns are `headless`, if given."""
+    starts with a number before a tab has no header, and its columns are `headless`, if given."""
 
     def __init__(self, path: Path, *layouts: Sequence[str], headless: Sequence[str] = ()) -> None:
         self.path = path
@@ -41,7 +42,9 @@ class Table:
         self._header_line, self._separator, names, self.layout = self._find_header(layouts)
         # OpenFace has both x_0 and X_0, so a name given twice is an error only if it is read.
         counts = Counter(names)
-        self.columns = {name: at if counts[name] == 1 else TWICE for at, name in enumerate(names) if name}
+        self.columns = {
+            name: at if counts[name] == 1 else TWICE for at, name in enumerate(names) if name
+        }
         self._width = len(names)
 
     def __iter__(self) -> Iterator["Row"]:
@@ -87,7 +90,7 @@ class Table:
     ) -> tuple[int, str, list[str], Sequence[str]]:
         closest, closest_line, found = layouts[0], 1, set[str]()
         for number, line in enumerate(islice(self._lines(), MAX_TITLE_LINES), start=1):
-            if self._headless and not found and _HEADLESS.match(line):
+            if self._headless and not found and _HEADLESS.search(line):
                 return number - 1, "\t", list(self._headless), self._headless
             for separator in SEPARATORS:
                 names = [_column_name(cell) for cell in line.strip(" \r\n").split(separator)]
@@ -141,7 +144,7 @@ class Row:
         if clock := _CLOCK_TIME.fullmatch(text):
             minutes = int(clock[1] or 0) * 60 + int(clock[2])
             return round(minutes * 60 + self._to_number(column, clock[3]), 9)
-        seconds = self._to_number(column, text.removesuffix("s"))
+        seconds = self._to_number(column, text.removesuffix("s") or text)
         if not 0 <= seconds < 1e10:
             raise self.error(f"{column} is {text}; times are seconds from the start")
         return seconds
@@ -155,6 +158,7 @@ class Row:
         return text[0] == "1"
 
     def _to_number(self, column: str, text: str) -> float:
+        text = text if text.isascii() else unicodedata.normalize("NFKC", text)  # Full-width digits.
         grouped = _GROUPED_DIGITS.fullmatch(text)
         digits = (text.replace(grouped[1], "") if grouped else text).replace("\u2212", "-")
         try:

@@ -122,7 +122,7 @@ def simulated_episodes(ami: Path | None) -> Iterator[Episode]:
         yield Episode(
             f"simulated {person}",
             fixations,
-            [tuple(pair) for pair in changes.reshape(-1, 2).tolist()],
+            [(a, b) for a, b in changes.reshape(-1, 2).tolist()],
         )
 
 

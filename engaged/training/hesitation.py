@@ -4,7 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -136,7 +136,7 @@ def evaluate_hesitation(waits: Sequence[Wait]) -> Tables:
     rows = []
     for limit_s in CHECKED_AT_S:
         steps = [[s for s in wait.steps if s.evidence["wait_s"] <= limit_s][-1] for wait in waits]
-        guesses = {
+        guesses: dict[str, list[Any]] = {
             "fitted": [
                 _guess(fitted[wait.person], step).argmax()
                 for wait, step in zip(waits, steps, strict=True)

@@ -12,6 +12,7 @@ LOOKS_AFTER_S = (0.4, 0.6, 0.8, 1.1, 1.5, 2.2)
 # Stopping for nothing costs more than stopping a moment late.
 INTERRUPTION_P = 0.7
 MIN_SURE_S = 0.15
+MIN_SURE_SHARE = 0.6
 
 
 class BargeIn:
@@ -45,7 +46,8 @@ class BargeIn:
 
     def _judge(self, labelled: Labelled, t: float) -> list[Event]:
         utterance, p = labelled.utterance, labelled.p["speech"]
-        if p < INTERRUPTION_P or utterance.sure_s() < MIN_SURE_S:
+        needed_s = max(MIN_SURE_S, MIN_SURE_SHARE * (utterance.end - utterance.start))
+        if p < INTERRUPTION_P or utterance.sure_s() < needed_s:
             return []
         self._told_until = t
         return [

@@ -10,7 +10,8 @@ from engaged.protocol.messages import Message, TurnEnd, TurnStart
 # The robot is still talking if it was this recently.
 PAUSE_S = 0.5
 # No listener responds this soon after a turn begins.
-AT_ONCE_S = 0.35
+AT_ONCE_S = 0.45
+ONE_WORD_S = 1.2
 
 
 class Floor:
@@ -35,4 +36,5 @@ def sounds_like_robot(parts: Sequence[Contribution], start: float, turn_s: float
     mostly_voice = sum(part.seconds for part in parts) > 0.5 * turn_s
     much_speech = sum(part.seconds for part in parts if part.p["speech"] >= SEEN_P) > 0.25 * turn_s
     at_once = any(abs(part.start - start) < AT_ONCE_S for part in parts)
-    return mostly_voice + much_speech + at_once >= 2
+    # In a turn of one word, the loudspeaker's delay may leave little of that word inside.
+    return (mostly_voice or turn_s < ONE_WORD_S) + much_speech + at_once >= 2

@@ -47,9 +47,9 @@ class MotionNode:
         self._sensed = Spans()
         self._frame = 0
         card = self._card
-        self._video = np.full((card.window_s * RATE_HZ, len(card.video.names)), np.nan)
-        self._audio = np.full((card.window_s * FRAMES_PER_S, len(card.audio.names)), np.nan)
-        self._speaking = np.zeros(features.CUE_STEPS)
+        self._video: Floats = np.full((card.window_s * RATE_HZ, len(card.video.names)), np.nan)
+        self._audio: Floats = np.full((card.window_s * FRAMES_PER_S, len(card.audio.names)), np.nan)
+        self._speaking: Floats = np.zeros(features.CUE_STEPS)
 
     @property
     def notes(self) -> Notes:

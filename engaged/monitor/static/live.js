@@ -50,10 +50,17 @@ function drawResult(result) {
   byId("behaviors").replaceChildren(
     ...BEHAVIORS.map((name) => meterRow(name, result?.behaviors[name] ?? null, name, result?.degraded[name])),
   );
-  if (!result) return;
+  if (!result) {
+    byId("heading").textContent = "No turn yet";
+    byId("verdict").textContent = "";
+    return;
+  }
   const who = result.person === null ? "" : `, person ${result.person}`;
   byId("heading").textContent = `Turn ${result.turn}${result.kind === "live" ? " so far" : ""}${who}`;
-  const verdict = result.present === false ? "nobody in view" : { high: "engaged", low: "not engaged" }[tone];
+  // Every turn starts with nothing seen, so a turn in progress gets no verdict.
+  const lately = state.latest["engagement.recent"]?.score;
+  const judged = result.kind === "turn" ? { high: "engaged", low: "not engaged" }[tone] : lately && `recent listening: ${lately.toFixed(2)}`;
+  const verdict = result.present === false ? "nobody in view" : judged;
   byId("verdict").textContent = [verdict, ...new Set(Object.values(result.degraded))].filter(Boolean).join("; ");
   const { name, character, fitted } = result.model;
   byId("model").textContent = `model: ${name}, as ${character}${fitted ? "" : " (not fitted to labels)"}`;

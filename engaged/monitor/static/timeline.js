@@ -3,7 +3,7 @@
 import { svg } from "./draw.js";
 
 export const BEHAVIORS = ["backchannel", "laughter", "nod", "gaze"];
-export const SHOWN_S = 90;
+export const SHOWN_S = 60;
 
 const WIDTH = 700;
 const HEIGHT = 140;
@@ -38,7 +38,7 @@ export function timeline({ now, turns, trace, events, setup }) {
     rule(y(setup.threshold), { class: "soft", "stroke-dasharray": "3 5" }),
     label(setup.threshold, y(setup.threshold)),
     ...BEHAVIORS.flatMap((name, index) => [rule(laneY(index)), label(name, laneY(index))]),
-    ...[90, 60, 30, 0].map((ago) =>
+    ...[60, 45, 30, 15, 0].map((ago) =>
       svg("text", { x: x(now - ago), y: laneY(5), "text-anchor": ago ? "middle" : "end" }, ago ? `−${ago} s` : "now"),
     ),
     ...bars,

@@ -58,7 +58,9 @@ class FaceTracker:
         due = t - self._searched_t >= SEARCH_EVERY_S or len(self._faces) < len(before)
         if due and len(self._faces) < MAX_FACES:
             self._searched_t = t
-            for region in sorted(self._networks.detect(picture)[: 2 * MAX_FACES], key=lambda it: -it.side_px):
+            for region in sorted(
+                self._networks.detect(picture)[: 2 * MAX_FACES], key=lambda it: -it.side_px
+            ):
                 if len(self._faces) < MAX_FACES and self._is_new(region):
                     self._add(picture, region, t)
         return self._faces

@@ -50,6 +50,6 @@ class MotionNet(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         parts = [
             branch(part)
-            for branch, part in zip(self.branches, rows.split(self.sizes, 1), strict=True)
+            for branch, part in zip(self.branches, torch.split(rows, self.sizes, 1), strict=True)
         ]
         return self.exit(self.joint(torch.cat(parts, 1)).relu())

@@ -20,6 +20,7 @@ OTHER_SOUNDS = ("cough", "breath", "vocal_other")
 # Neither a hit nor a false alarm for the labels they might be.
 DOUBTFUL = {
     "short_response": ("backchannel", "speech", "filler"),
+    "exclamation": ("backchannel",),
     "laughter_point": ("laughter",),
     "partial": LABELS,
     "unlabelled": LABELS,

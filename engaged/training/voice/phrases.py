@@ -29,6 +29,9 @@ JAPANESE_SPEECH = (
     "/soɾe βa ʨiɡaɯ to omoimasɨ/|/toiɾe βa doko desɨ ka/|/kʲoː βa iː teŋkʲi desɨ/"
 ).split("|")
 
+# Short words are made up from these, so that no list of real ones is learnt by heart.
+SYLLABLES = [c + v for c in ("", "", *"kstnhmjɾɡzdbɕʨ") for v in "aiɯeo"] + ["βa", "ɴ"]
+
 # Several open like a backchannel and go on, which makes them speech.
 INTERRUPTIONS = (
     "yeah but that is not what I asked|okay so where do I go now|right but how much does it cost|"

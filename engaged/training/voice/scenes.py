@@ -25,16 +25,18 @@ SAMPLES = SCENE_S * RATE_HZ
 LISTENER_SHARES = {
     "backchannel": 0.28,
     "laughter": 0.17,
-    "speech": 0.27,
+    "speech": 0.3,
     "mixed": 0.07,
     "filler": 0.03,
-    "vocal_other": 0.08,
+    "vocal_other": 0.1,
     "cough": 0.04,
     "breath": 0.03,
     "noise": 0.06,
 }
 # The robot also laughs and agrees, so that the echo of either is seen to count for nothing.
 ROBOT_SHARES = {"robot_tts": 0.45, "speech": 0.35, "backchannel": 0.13, "laughter": 0.07}
+# Many a groan or a gasp is just the "oh" of a backchannel, so they are seldom taught not to be one.
+EXCUSED_SHARE = 0.75
 # Said alone while a robot talks, these are backchannels, whatever prompted them in a corpus.
 RESPONSE_WORDS = {"yes", "yeah", "yep", "right", "alright", "okay", "'kay", "wow", "mm-hmm", "sure"}
 
@@ -105,7 +107,8 @@ class Studio:
         response = ac.room(rng, self.rooms, rng.uniform(-4, 20) if rng.random() < 0.7 else 60)
         near = ac.through(dry, response / np.linalg.norm(response)) + self._noise(rng)
         near = ac.through(near, ac.transducer(rng)) if rng.random() < 0.7 else near
-        echo, reference = np.zeros((2, SAMPLES), np.float32)
+        echo: Floats = np.zeros(SAMPLES, np.float32)
+        reference = echo
         if self._robots.clips and rng.random() < robot_share:
             played, reference = robot_speech(rng, self._robots, SAMPLES)
             if rng.random() < 0.88:  # Otherwise it talks through headphones.
@@ -130,6 +133,8 @@ class Studio:
                 continue
             end, previous = start + len(sound), clip.kind
             dry[start:end] = ac.at_level(sound, ac.gain(rng.uniform(-9, 4)))
+            if clip.kind == "vocal_other" and rng.random() < EXCUSED_SHARE:
+                clip = replace(clip, marks=[replace(m, label="exclamation") for m in clip.marks])
             marks += [mark.moved(start / RATE_HZ, stretch) for mark in clip.marks]
             if clip.kind != "noise":
                 targets = _voice_targets(sound, clip.kind)

@@ -155,6 +155,12 @@ def _script(voice: str, rng: np.random.Generator) -> Iterator[tuple[str, str]]:
     ):
         for text in rng.choice(texts, count, replace=False):
             yield label, str(text)
+    for _ in range(20 if japanese else 6):
+        yield "speech", made_up_word(rng)
+
+
+def made_up_word(rng: np.random.Generator) -> str:
+    return f"/{''.join(rng.choice(phrases.SYLLABLES, rng.choice([2, 2, 3])))}/"
 
 
 def _clips(
