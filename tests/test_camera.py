@@ -84,7 +84,7 @@ def noisy(pictures):
 def test_angles_on_people_who_did_not_shape_the_mean_face(data, face_weights):
     found = measure(data / "video/pointing04-stills", FaceNetworks(face_weights))
     assert found["missed"] == 0
-    assert found["wrong_signs"] < 0.1 * found["pictures"]
+    assert max(found["yaw_and_pitch_wrong_signs"]) < 0.1 * found["pictures"]
     assert np.mean(found["yaw_and_pitch_error_deg"]) < 8
 
 

@@ -17,7 +17,7 @@ def call(tmp_path_factory):
     path = tmp_path_factory.mktemp("call") / "call.flac"
     channels = [
         np.concatenate(
-            [samples_of(m) for _, m in read_messages(DEMO_SESSION, (topic,)) if m.t < 25.5]
+            [samples_of(m) for _, m in read_messages(DEMO_SESSION, (topic,)) if m.t < 28.5]
         )
         for topic in ("sensor.robot_audio", "sensor.audio")
     ]
@@ -73,7 +73,7 @@ def test_json_is_all_that_goes_to_standard_output(call):
         "behavior",
         "engagement",
     }
-    assert all(message["v"] == 1 and 0 <= message["t"] < 30 for message in messages)
+    assert all(message["v"] == 1 and 0 <= message["t"] < 33 for message in messages)
 
 
 def test_bad_input_is_one_line_and_leaves_no_file(call, tmp_path):

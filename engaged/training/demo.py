@@ -52,7 +52,7 @@ BEATS = (
     Beat(
         "The first time was an earthquake. The second time, the keeper's cat fell asleep on the "
         "weights, and the whole town was late for church. The cat was never sorry for it.",
-        {2.6: "oh really", 8.4: "/hˈɑhɑhɑhɑhɑ/"},
+        {2.6: "oh really", 9.0: "laugh"},
         (5.0,),
         {},
     ),
@@ -74,14 +74,14 @@ BEATS = (
         "The minutes of those meetings fill eleven volumes, which are kept in the basement, in order of date.",
         {},
         (),
-        {3.0: (50, -5)},
+        {3.0: (40, -30)},
     ),
 )
 
 
 def write_demo(voices: Path, path: Path) -> None:
     kokoro, rng = Kokoro(voices), np.random.default_rng(0)
-    lines = [ac.at_level(kokoro.say(beat.line, ROBOT_VOICE, 0.95, "."), 0.03) for beat in BEATS]
+    lines = [ac.at_level(kokoro.say(beat.line, ROBOT_VOICE, 0.78, "."), 0.03) for beat in BEATS]
     played = np.concatenate([np.pad(line, (round(PAUSE_S * RATE_HZ), 0)) for line in lines])
     ends_s = np.cumsum([PAUSE_S + len(line) / RATE_HZ for line in lines]).round(2).tolist()
     turns = [
@@ -93,9 +93,7 @@ def write_demo(voices: Path, path: Path) -> None:
     said = np.zeros_like(played)
     for beat, turn in zip(BEATS, turns, strict=True):
         for at_s, text in beat.sounds.items():
-            sound = (
-                hum(rng, 115, 2) if text == "mm-hm" else kokoro.say(text, LISTENER_VOICE, 1.1, "!")
-            )
+            sound = _utter(kokoro, rng, text)
             said[round((turn.start_s + at_s) * RATE_HZ) :][: len(sound)] = ac.at_level(sound, 0.03)
     echo = ac.shifted(ac.through(played, ac.room(rng, [], 10)), RATE_HZ * 40 // 1000)
     heard = ac.through(said, ac.room(rng, [], 14)) + echo + rng.normal(0, QUANTUM / 3, len(said))
@@ -109,6 +107,26 @@ def write_demo(voices: Path, path: Path) -> None:
     with closing(SessionWriter(path, load_config(), {"synthetic": True})) as writer:
         for message in heapq.merge(*streams, key=arrival_t):
             writer.write(encode(message), arrival_t(message))
+
+
+def _utter(kokoro: Kokoro, rng: np.random.Generator, text: str) -> Floats:
+    if text == "mm-hm":
+        return hum(rng, 115, 2)
+    if text != "laugh":
+        return kokoro.say(text, LISTENER_VOICE, 1.1, "!")
+    # Kokoro reads "ha ha" as words. A laugh is short, breathy bursts that fall in pitch.
+    vowel = kokoro.say("huh", LISTENER_VOICE, 1.0, "!")
+    middle = ac.at_level(vowel[len(vowel) // 3 :][: RATE_HZ // 7], 1)
+    breath = ac.at_level(ac.through(rng.normal(size=RATE_HZ // 5), middle[:60]), 0.25)
+    bursts = []
+    for number in range(7):
+        voiced = ac.stretched(middle, 0.55 + 0.04 * number)
+        voiced = np.pad(voiced * np.hanning(len(voiced)), (0, len(breath) - len(voiced)))
+        bursts.append(
+            0.87**number
+            * (np.roll(voiced, 700) + np.roll(breath, 99 * number) * np.hanning(len(breath)))
+        )
+    return np.concatenate(bursts)
 
 
 def _coarse(sound: Floats) -> Floats:

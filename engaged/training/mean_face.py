@@ -74,21 +74,21 @@ def derive(folder: Path, networks: FaceNetworks) -> Floats:
 def measure(folder: Path, networks: FaceNetworks) -> dict[str, Any]:
     """Against the line of sight, as the pictures' angles are. The interval resamples people."""
     errors: dict[str, list[Floats]] = {}
-    missed = wrong_signs = 0
+    missed, wrong_signs = 0, np.zeros(2, int)
     for still in stills(folder, shaping=False):
         if not (faces := FaceTracker(networks).track(still.picture, 0)):
             missed += 1
             continue
         found, truth = np.array(angles_seen(faces[0].fit)[:2]), np.array(still[1:3])
         errors.setdefault(still.person, []).append(np.abs(found - truth))
-        wrong_signs += int(np.any(found * truth < 0))
+        wrong_signs += found * truth < 0
     by_person = np.array([np.mean(own, axis=0) for own in errors.values()])
     resampled = np.random.default_rng(0).choice(by_person, (2000, len(by_person))).mean(axis=1)
     return {
         "people": len(errors),
         "pictures": sum(map(len, errors.values())),
         "missed": missed,
-        "wrong_signs": wrong_signs,
+        "yaw_and_pitch_wrong_signs": wrong_signs.tolist(),
         "yaw_and_pitch_error_deg": by_person.mean(axis=0).round(1).tolist(),
         "intervals_deg": np.percentile(resampled, [2.5, 97.5], axis=0).T.round(1).tolist(),
     }

@@ -44,7 +44,7 @@ def nod(rng: Generator) -> Floats:
     """Listeners nod about 4.6 degrees at 2.3 Hz, a fifth of the time only once. Posed nods are
     several times larger, and slower."""
     posed, once = rng.random() < 0.3, rng.random() < 0.2
-    size_deg = log_uniform(rng, 8, 35) if posed else log_uniform(rng, 1.4, 11)
+    size_deg = log_uniform(rng, 8, 35) if posed else log_uniform(rng, 1.8, 11)
     hz = float(np.clip(rng.lognormal(np.log(1.8 if posed else 2.3), 0.38), 0.9, 6.5))
     if once:
         return _about(PITCH, _oscillation(rng, 1, np.clip(hz, 1.5, 3), max(3, size_deg)), rng)

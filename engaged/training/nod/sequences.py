@@ -95,16 +95,13 @@ class Stage:
             motion = (self._nod, motions.shake, motions.other)[kind](rng)[: FRAMES - start]
             end = start + len(motion)
             if kind == 0 and rng.random() < 0.3:  # People also nod as they turn or look down.
-                drift_deg = rng.normal(0, [1.6, 0.6, 0.4]) * np.ptp(motion[:, PITCH])
+                drift_deg = rng.normal(0, [1.2, 0.6, 0.4]) * np.ptp(motion[:, PITCH])
                 motion = motion + np.outer(
                     (1 - np.cos(np.linspace(0, np.pi, len(motion)))) / 2, drift_deg
                 )
             elif kind == 0 and len(motion) > 20 and rng.random() < 0.25:  # Or within one bow.
                 bow = np.abs(np.sin(np.linspace(0, np.pi, len(motion)))) ** rng.uniform(0.6, 1.5)
                 motion[:, PITCH] -= bow * rng.uniform(0.5, 2.5) * np.ptp(motion[:, PITCH])
-            if kind == 0 and rng.random() < 0.25:  # The head may also swing aside and back.
-                aside = np.sin(np.linspace(0, np.pi, len(motion)))
-                motion[:, YAW] += aside * rng.normal(0, 1.1) * np.ptp(motion[:, PITCH])
             angles_deg[start:end] += motion
             angles_deg[end:] += motion[-1]
             if kind < 2:

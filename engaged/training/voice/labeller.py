@@ -20,6 +20,8 @@ from engaged.training.voice.networks import CtcNet
 BATCH_STEPS = 1200
 MAX_BATCH = 48
 IMPOSSIBLE = -25.0
+# In log odds. A real listener backchannels more, beside other sounds, than our scenes do.
+PRIOR_SHIFTS = {"backchannel": 0.4}
 # The same weights as in the ONNX file, in the form that further training starts from.
 WEIGHTS_FILE = "labeller.npz"
 
@@ -103,5 +105,6 @@ def _calibration(net: CtcNet, batches: list[list[Example]]) -> list[list[float]]
     for index in range(len(LABELS)):
         truth = np.array([index in example.targets for example in examples])
         judged = truth | [not example.excused[:, index].any() for example in examples]
-        lines.append(platt_scaling(np.array(logits)[judged, index], truth[judged]))
+        slope, offset = platt_scaling(np.array(logits)[judged, index], truth[judged])
+        lines.append((slope, offset + PRIOR_SHIFTS.get(LABELS[index], 0)))
     return [list(part) for part in zip(*lines, strict=True)]
