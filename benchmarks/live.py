@@ -67,10 +67,11 @@ def _measure(
 ) -> dict:
     """Sound comes through PyAudio. Head pose and the reference are published from here."""
     samples = material.six_channels() if channels == 6 else material.sound()[0]
-    path, port = (
-        material.write_sound(folder / "live.wav", samples, seconds / 60 + 1),
-        free_ports(1)[0],
-    )
+    # Sound reaches the null sink at once, so the loudspeaker's delay is added here.
+    samples = np.roll(samples, material.RATE_HZ // 5, axis=0)
+    path = material.write_sound(folder / "live.wav", samples, seconds / 60 + 1)
+    (port,) = free_ports(1)
+    material.poses()  # Read now, so that the publisher starts together with the player.
     with ExitStack() as stack:
         pulse = stack.enter_context(closing(Pulse(channels)))
         started = time.perf_counter()
@@ -117,6 +118,7 @@ def _measure(
         "case": case,
         "turns": len(delays_ms),
         "degraded": degraded,
+        "echo_delay_s": nodes["voice"]["notes"]["echo_delay_s"],
         "median_ms": median,
         "p95_ms": p95,
         "p99_ms": p99,

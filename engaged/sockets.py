@@ -1,6 +1,6 @@
 """Connecting to the daemon's bus."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import zmq
@@ -28,3 +28,27 @@ def subscriber(endpoint: str, topics: Iterable[str], keys: Keys = None) -> Socke
     for topic in topics:
         socket.subscribe(topic)
     return socket
+
+
+# Plain integers and two calls, since pyzmq's enums and multipart helpers cost more than the sending.
+_MORE, _EVENTS, _READABLE = int(zmq.SNDMORE), int(zmq.EVENTS), int(zmq.POLLIN)
+
+
+def send(socket: Socket, frames: list[bytes]) -> None:
+    socket.send(frames[0], _MORE)
+    socket.send(frames[1])
+
+
+def receive(socket: Socket) -> list[bytes]:
+    frames = [socket.recv(copy=False)]
+    while frames[-1].more:
+        frames.append(socket.recv(copy=False))
+    return [frame.bytes for frame in frames]
+
+
+def drain(socket: Socket, limit: int) -> Iterator[list[bytes]]:
+    """The messages that have already arrived, up to a limit that lets other sockets have a turn."""
+    for _ in range(limit):
+        if not int(socket.get(_EVENTS)) & _READABLE:
+            return
+        yield receive(socket)

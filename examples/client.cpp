@@ -43,9 +43,11 @@ int main(int argc, char** argv) {
   }
   zmq_connect(socket, argc > 1 ? argv[1] : "tcp://127.0.0.1:7812");
 
-  ask(socket, {{"op", msgpack::object("turn.start")}});
+  msgpack::zone zone;
+  ask(socket, {{"op", msgpack::object("turn.start", zone)}});
   std::this_thread::sleep_for(std::chrono::seconds(1));  // The robot speaks here.
-  auto reply = ask(socket, {{"op", msgpack::object("turn.end")}, {"wait", msgpack::object(true)}});
+  auto reply =
+      ask(socket, {{"op", msgpack::object("turn.end", zone)}, {"wait", msgpack::object(true)}});
 
   auto score = field(field(reply.get(), "engagement"), "score");
   std::cout << "score " << (score.is_nil() ? "unknown" : std::to_string(score.as<double>())) << "\n";

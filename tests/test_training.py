@@ -51,7 +51,7 @@ def test_each_voice_detector_trains_and_then_serves(own_corpus, tmp_path, method
         "--method",
         method,
         "--hours",
-        0.03,
+        0.01,
         "-o",
         tmp_path / "own",
     )

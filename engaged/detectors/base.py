@@ -31,8 +31,9 @@ class Detector(ABC):
         """How far the stream has been analysed; None before its first message."""
 
     @property
-    def is_asked(self) -> bool:
-        return bool(self._waiting)
+    def asked_until(self) -> float:
+        """How far the stream must come for the next answer."""
+        return min((window.until for window in self._waiting), default=math.inf)
 
     @property
     def problem(self) -> str | None:

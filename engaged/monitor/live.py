@@ -4,12 +4,11 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import NoReturn
 
 import msgspec
-import zmq
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, StreamingResponse
 from starlette.routing import Route
@@ -18,7 +17,7 @@ from engaged.config import Config
 from engaged.monitor.metrics import Metrics
 from engaged.monitor.server import listen, serve
 from engaged.protocol.wire import decode, to_json
-from engaged.sockets import subscriber
+from engaged.sockets import drain, subscriber
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +70,7 @@ class Monitor:
     async def _follow(self) -> None:
         with subscriber(self._config.bus.output, KEPT_TOPICS) as socket:
             while True:
-                for frames in _waiting(socket):
+                for frames in drain(socket, HISTORY_MESSAGES):
                     self._metrics.note(message := decode(*frames))
                     if message.topic != "health":
                         self._history.append(to_json(message))
@@ -96,11 +95,6 @@ class Monitor:
                 await asyncio.sleep(STEP_S)
                 kept = {
                     f[0] if f[0].startswith(watched) else n: f
-                    for n, f in enumerate(_waiting(socket))
+                    for n, f in enumerate(drain(socket, HISTORY_MESSAGES))
                 }
                 batch = [to_json(decode(*frames)) for frames in kept.values()]
-
-
-def _waiting(socket: zmq.Socket[bytes]) -> Iterator[list[bytes]]:
-    while socket.poll(0):
-        yield socket.recv_multipart()

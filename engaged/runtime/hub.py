@@ -18,13 +18,14 @@ from engaged.protocol.wire import ProtocolError, decode, encode
 from engaged.runtime.clock import Clock
 from engaged.runtime.desk import Desk, Reply
 from engaged.runtime.jobs import REPORT_TOPIC, Report
-from engaged.runtime.ports import Ports, drain
+from engaged.runtime.ports import Ports
 from engaged.runtime.questions import Questions
 from engaged.runtime.recorder import Recorder, unused_path
 from engaged.runtime.streams import Streams
 from engaged.runtime.supervisor import Supervisor
 from engaged.runtime.turns import Turns
 from engaged.sessions.script import Script
+from engaged.sockets import drain, send
 
 # A little over the pace of live windows, so that a turn's own ticks make these needless.
 IDLE_TICK_S = 0.22
@@ -109,7 +110,7 @@ class Hub:
             self._desk.deliver(message)
 
     def _forward(self, frames: list[bytes]) -> None:
-        self._ports.output.send_multipart(frames)
+        send(self._ports.output, frames)
         if self.recorder:
             self.recorder.write(frames, self._clock.now())
         for tap in self.taps:

@@ -12,6 +12,7 @@ from engaged.config import Config
 from engaged.protocol.messages import Message, Notes
 from engaged.protocol.wire import encode
 from engaged.sessions.inputs import Inputs, Source
+from engaged.sockets import send
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Uplink:
         return time.perf_counter() - self._reported >= REPORT_EVERY_S
 
     def send(self, message: Message) -> None:
-        self._socket.send_multipart(encode(message))
+        send(self._socket, encode(message))
 
     def tell(self, problem: str | None) -> None:
         if problem and problem != self.report.problem:
@@ -71,5 +72,5 @@ class Uplink:
     def beat(self, now: bool = False) -> None:
         """Show that this process is not hung. It costs next to nothing to call often."""
         if self._supervised and (now or self.due):
-            self._socket.send_multipart([REPORT_TOPIC, msgspec.msgpack.encode(self.report)])
+            send(self._socket, [REPORT_TOPIC, msgspec.msgpack.encode(self.report)])
             self._reported = time.perf_counter()

@@ -1,6 +1,5 @@
 """The hub's sockets."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -84,12 +83,3 @@ class Ports:
 def _bind_privately(socket: Socket) -> str:
     socket.bind("tcp://127.0.0.1:*")
     return socket.getsockopt_string(zmq.LAST_ENDPOINT)
-
-
-def drain(socket: Socket, limit: int) -> Iterator[list[bytes]]:
-    """The messages that have already arrived, up to a limit that lets other sockets have a turn."""
-    for _ in range(limit):
-        try:
-            yield socket.recv_multipart(zmq.NOBLOCK)
-        except zmq.Again:
-            return

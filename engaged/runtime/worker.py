@@ -2,14 +2,12 @@
 
 from typing import NoReturn
 
-import zmq
-
 from engaged.node import Node
 from engaged.protocol.messages import Message, SensorMessage, Tick
 from engaged.protocol.wire import decode
 from engaged.runtime.jobs import Job, Uplink
-from engaged.runtime.ports import QUEUE_MESSAGES, drain
-from engaged.sockets import subscriber
+from engaged.runtime.ports import QUEUE_MESSAGES
+from engaged.sockets import drain, receive, subscriber
 
 MAX_LAG_S = 1.0
 
@@ -20,9 +18,7 @@ def serve(node: Node, job: Job, uplink: Uplink) -> NoReturn:
     max_lag_s = max(MAX_LAG_S, job.config.turns.deadline_s) * job.speed
     heard_tick = False
     while True:
-        waiting = [bus.recv_multipart()]
-        if bus.getsockopt(zmq.EVENTS):
-            waiting += drain(bus, 2 * QUEUE_MESSAGES)
+        waiting = [receive(bus), *drain(bus, 2 * QUEUE_MESSAGES)]
         messages = [decode(*frames) for frames in waiting]
         kept = shed(messages, max_lag_s)
         uplink.report.drops += len(messages) - len(kept)

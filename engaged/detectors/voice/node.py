@@ -32,8 +32,9 @@ NOISE_GATE_S = 0.8
 # Without sound on the reference for this long, it cannot be counted on to be there.
 REFERENCE_LOST_S = 3.0
 MAX_LATE_REFERENCE_S = 0.25
-# While nobody is making a sound or asking, this many blocks are gathered before any work is done.
-BATCH_BLOCKS = 10
+# Work is far cheaper in bulk, so blocks are gathered unless an answer or an event waits for them.
+BATCH_BLOCKS = 12
+SPEAKING_BATCH_BLOCKS = 3
 
 
 class VoiceNode(Detector):
@@ -89,12 +90,10 @@ class VoiceNode(Detector):
                     return
                 self._t = message.t
             self._intake.push(message)
-            if self._is_due():
-                yield from self.hurry(-math.inf)
+            yield from self.hurry(-math.inf)
         elif isinstance(message, RobotAudio):
             self._intake.push_reference(message, self.echo_delay_s or 0)
-            if self._is_due():
-                yield from self.hurry(-math.inf)
+            yield from self.hurry(-math.inf)
         elif isinstance(message, Heads) and self._roster.is_new(message):
             self._roster.push(message)
         elif isinstance(message, Transcript):
@@ -104,6 +103,8 @@ class VoiceNode(Detector):
             self._waits.note(message)
 
     def hurry(self, t: float) -> Iterator[Message]:
+        if t == -math.inf and not self._is_due():
+            return
         blocks, ends = [], []
         while (block := self._intake.take(self._ear.canceller.lookahead, t)) is not None:
             blocks.append(self._ear.clean(block, self._speakers.beam(self._intake.next_t)))
@@ -141,8 +142,10 @@ class VoiceNode(Detector):
         return None
 
     def _is_due(self) -> bool:
-        waited_for = self.is_asked or (self.prompt and self._segmenter.open is not None)
-        return waited_for or self._intake.blocks_waiting >= BATCH_BLOCKS
+        blocks = self._intake.blocks_waiting
+        speaking = self.prompt and self._segmenter.open is not None
+        answerable = self._intake.next_t + (blocks + 1e-3) * BLOCK_S > self.asked_until
+        return answerable or blocks >= (SPEAKING_BATCH_BLOCKS if speaking else BATCH_BLOCKS)
 
     def _step(self, sensed: Sensed, end: float) -> Iterator[Message]:
         assert self._t is not None
