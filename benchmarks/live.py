@@ -96,11 +96,7 @@ def _measure(
             stack.callback(subprocess.Popen([sys.executable, "-c", "while True: pass"]).kill)
         if mode == "watched":
             daemon.ask("record.start")
-            stream = stack.enter_context(urllib.request.urlopen(f"http://127.0.0.1:{port}/stream"))
-            threading.Thread(
-                target=lambda: all(stream.readline() for _ in iter(stopping.is_set, True)),
-                daemon=True,
-            ).start()
+            threading.Thread(target=_watch, args=(port, stopping), daemon=True).start()
 
         nodes = daemon.ask("status")["nodes"]
         processes = {name: psutil.Process(node["pid"]) for name, node in nodes.items()}
@@ -127,6 +123,12 @@ def _measure(
         "ready_s": round(ready_s, 2),
         "core_percent_by_process": percent,
     }
+
+
+def _watch(port: int, stopping: threading.Event) -> None:
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}/stream") as stream:
+        while not stopping.is_set() and stream.readline():
+            pass
 
 
 def _cpu_s(process: psutil.Process) -> float:

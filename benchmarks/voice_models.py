@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import transformers
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from benchmarks.material import DATA, RATE_HZ
@@ -29,6 +30,7 @@ BEHAVIORS = ("backchannel", "laughter")
 def voice_models(log_mel_model: Path | None) -> Iterator[dict]:
     """Times are for the model alone on one core. `log_mel_model` gives the paper's design an F1."""
     torch.set_num_threads(1)
+    transformers.logging.set_verbosity_error()
     unseen, rng = load_clips([DATA / "audio"])["test"], np.random.default_rng(0)
     clips = [
         own[index]

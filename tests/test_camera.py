@@ -1,5 +1,6 @@
 import functools
 import http.server
+import os
 import shutil
 import threading
 import time
@@ -21,7 +22,7 @@ from engaged.sensors.face.weights import DETECTOR, find_weights
 from engaged.sensors.kinect_frames import Body, Frame
 from engaged.sessions.recording import read_messages, read_metadata
 from engaged.training.mean_face import measure
-from tests.harness import replay, until
+from tests.harness import replay, run, until
 from tests.scripted import swing
 
 
@@ -233,3 +234,9 @@ def test_the_kinect_takes_place_from_the_joint_and_angles_from_the_unmirrored_pi
     assert miss_distance_m(frontal, (0, 0, 0)) < 0.3
     assert turned.yaw_deg - frontal.yaw_deg > 10
     assert device.closed
+
+
+def test_fetching_offline_says_what_to_do(tmp_path):
+    offline = os.environ | {"PIP_NO_INDEX": "1"}
+    assert "is offline" in run("models", "fetch", "--to", tmp_path, status=1, env=offline).stderr
+    assert not list(tmp_path.iterdir())

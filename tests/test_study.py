@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 from contextlib import closing
 
@@ -108,3 +109,15 @@ def test_the_comparison_is_not_fooled_by_turn_length(config, tmp_path, effect):
     assert wordy.mean_score - terse.mean_score > effect + 0.08
     low, high = wordy.difference_interval
     assert effect - 0.07 < low < effect < high < effect + 0.07
+
+
+def test_the_evaluation_sets_labelled_behaviors_against_detected_ones(sessions, tmp_path):
+    """The annotators saw a nod in the second turn, and the detector in the first."""
+    rows = ["session,turn,annotator,backchannel,laughter,nod,gaze,engaged"]
+    for name in "abc":
+        shutil.copy(sessions / "a.mcap", tmp_path / f"{name}.mcap")
+        rows += [f"{name},{nod + 1},{who},0,0,{nod},0,{nod}" for nod in (0, 1) for who in "xy"]
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    said = run("evaluate", "engagement", tmp_path / "labels.csv", "--sessions", tmp_path, "--json")
+    labelled, detected = json.loads(said.stdout)["labelled against detected behaviors"]
+    assert (labelled["accuracy"], detected["accuracy"]) == (1, 0)

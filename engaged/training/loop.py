@@ -46,7 +46,7 @@ def optimize(
         net.eval()
         with torch.no_grad():
             unseen = float(np.mean([loss_of(batch).item() for batch in validation]))
-        log.info("epoch %d: loss %.4f, on unseen people %.4f", epoch + 1, np.mean(losses), unseen)
+        log.info("epoch %d: loss %.4f, in validation %.4f", epoch + 1, np.mean(losses), unseen)
         if unseen < best_loss:
             best_loss, best_state = unseen, copy.deepcopy(net.state_dict())
     net.load_state_dict(best_state)

@@ -45,6 +45,7 @@ class HesitationNode:
         self._tape = Tape()
         self._frames: deque[Heads] = deque(maxlen=KEPT_FRAMES)
         self._question: TurnStart | None = None
+        self._asking = False
         self._heard_t = math.inf
         self._answered_turn = 0
         self._filled_s: dict[tuple[float, float], float] = {}
@@ -55,10 +56,12 @@ class HesitationNode:
 
     def handle(self, message: Message) -> list[Message]:
         if isinstance(message, Audio):
-            self._tape.push(message)
+            if self._asking:
+                self._tape.push(message)
         elif isinstance(message, Heads):
             self._frames.append(message)
         elif isinstance(message, TurnStart):
+            self._asking = message.question
             self._question, self._heard_t = message if message.question else None, math.inf
         elif isinstance(message, TurnEnd):
             self._heard_t = message.t
