@@ -1,4 +1,4 @@
-"""Our voice model beside recognition with a word list, and the paper's design, on the same clips."""
+"""Our voice model beside recognition with a word list, and the paper's design."""
 
 import time
 from collections.abc import Callable, Iterator

@@ -51,7 +51,8 @@ class BusSettings(Section, frozen=True):
         for endpoint in (self.output, self.input, self.control):
             if not is_loopback(endpoint) and not self.keys:
                 raise ValueError(
-                    f"{endpoint} is open to other machines, which needs keys; see `engaged keys --help`"
+                    f"{endpoint} is open to other machines, which needs keys; "
+                    "see `engaged keys --help`"
                 )
 
 
@@ -217,7 +218,7 @@ class Overrides:
     enable: str | None = None
 
     def settings(self, recorded: dict[str, Any] | None = None) -> Config:
-        """Options win over the file, the file over what was recorded, and that over the defaults."""
+        """Options win over the file, the file over a recording's, and those over the defaults."""
         config = load_config(self.file, load_config().changed(**recorded) if recorded else None)
         if self.enable:
             config = config.changed(**{self.enable: {"enabled": True}})

@@ -94,9 +94,9 @@ def _open(source: Path | str) -> Iterator[InputContainer]:
                     file = stack.enter_context(source.open("rb"))
                     if not file.peek(1):
                         raise InputError(f"{source}: is empty")
-                # No protocol is allowed, so a playlist in disguise cannot open other files or hosts.
+                # No protocol is allowed, so a disguised playlist cannot open other files or hosts.
                 options = {"protocol_whitelist": "none"}
-                container = av.open(file, "r", options=options, metadata_errors="replace")
+                container = av.open(file, "r", options=options)
             else:
                 container = av.open(source, "r", timeout=STREAM_TIMEOUT_S)
             yield stack.enter_context(container)

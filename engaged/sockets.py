@@ -30,7 +30,7 @@ def subscriber(endpoint: str, topics: Iterable[str], keys: Keys = None) -> Socke
     return socket
 
 
-# Plain integers and two calls, since pyzmq's enums and multipart helpers cost more than the sending.
+# Plain integers and two calls: pyzmq's enums and multipart helpers cost more than the sending.
 _MORE, _EVENTS, _READABLE = int(zmq.SNDMORE), int(zmq.EVENTS), int(zmq.POLLIN)
 
 

@@ -25,7 +25,8 @@ class Pulse:
             "DBUS_SESSION_BUS_ADDRESS": "disabled:",
         }
         Path(home, ".asoundrc").write_text(
-            'pcm.testmic { type pulse; device "mic.monitor"; hint { show on; description "test" } }\n'
+            'pcm.testmic { type pulse; device "mic.monitor"; '
+            'hint { show on; description "test" } }\n'
         )
         options = [
             "-n",

@@ -70,7 +70,8 @@ class Played:
 
 def write_pose(path, heads):
     rows = (
-        f"{f.t},{h.yaw_deg},{h.pitch_deg},{h.roll_deg},{','.join(map(str, h.position_m))},{h.person}\n"
+        f"{f.t},{h.yaw_deg},{h.pitch_deg},{h.roll_deg},"
+        f"{','.join(map(str, h.position_m))},{h.person}\n"
         for f in heads
         for h in f.heads
     )

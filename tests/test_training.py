@@ -22,7 +22,8 @@ def own_corpus(data, tmp_path_factory):
     for corpus, step in (("emogator", 12), ("speech-commands", 25)):
         for row in list(Table(data / "audio" / corpus / "labels.tsv", ("file", "label")))[::step]:
             lines.append(
-                f"{data / 'audio' / corpus / row.text('file')};{row.text('label').title()};{row.text('speaker')}"
+                f"{data / 'audio' / corpus / row.text('file')};"
+                f"{row.text('label').title()};{row.text('speaker')}"
             )
     (folder / "labels.csv").write_text("\n".join(lines))
     return folder

@@ -72,7 +72,7 @@ class Bridge:
             self._turn = None
 
     def _on_heads(self, frame: Any) -> None:
-        """One message for each camera frame, in its optical frame, with a named transform for each face."""
+        """One message a picture, in the camera's optical frame, with a transform for each face."""
         heads, stamp = [], frame.header.stamp
         for name, face in zip(frame.joint_names, frame.transforms, strict=False):
             at, turn = face.translation, face.rotation

@@ -81,9 +81,7 @@ def calibrate(
         position_m, miss_m = meeting_point(looks)
         scene = {"objects_m": {thing: position_m}} if thing else {"robot_head_m": position_m}
         write_config(chosen.changed(scene=scene), draft)
-    print(
-        f"Found {target} at {list(position_m)} m; the {len(looks)} looks pass within {miss_m:.2f} m."
-    )
+    print(f"Found {target} at {list(position_m)} m; {len(looks)} looks pass within {miss_m:.2f} m.")
     print(f"Use it with: engaged run -c {output}")
 
 

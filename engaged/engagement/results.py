@@ -30,7 +30,7 @@ def build_result(
     previous: Listener | None = None,
     silence: str = "its detector did not answer in time",
 ) -> Engagement:
-    """`previous` is the primary listener of the turn before. `silence` explains a missing answer."""
+    """`previous` is the last turn's primary listener. `silence` explains a missing answer."""
     sightings = _sightings(answers)
     in_view = {person: seen for person, seen in sightings.items() if seen.get("presence")}
     primary = window.turn.person or _choose(in_view, previous.person if previous else None)

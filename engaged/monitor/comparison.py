@@ -1,4 +1,4 @@
-"""Mean scores by condition. A longer turn scores higher by its length alone, so that is taken out."""
+"""Mean scores by condition. A longer turn scores higher by length alone, so that is taken out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Annotators' work. Each has a journal that is only ever added to, and the tables follow from those."""
+"""Annotators' work. Each has a journal that only grows, and the tables follow from those."""
 
 import csv
 import hashlib

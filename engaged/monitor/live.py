@@ -1,4 +1,4 @@
-"""The live page's server. It is a process of its own and only subscribes, so it cannot slow a score."""
+"""The live page's server. A process of its own that only subscribes, so it cannot slow a score."""
 
 import asyncio
 import logging

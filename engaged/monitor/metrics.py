@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from engaged.protocol.messages import Engagement, Event, Health, Message
 
-# A name, what it measures, and its value for each set of labels. Names that end in _total only grow.
+# A name, what it measures, and its value for each set of labels. Names ending in _total only grow.
 Family = tuple[str, str, Mapping[str, float | None]]
 
 

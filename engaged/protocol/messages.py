@@ -219,7 +219,7 @@ class Reading(Struct, kw_only=True):
 
 
 class Behavior(Message, kw_only=True):
-    """A detector's answer to a window: for whoever was there, and for each person it tells apart."""
+    """A detector's answer to a window: for whoever was there, and each person it tells apart."""
 
     behavior: BehaviorName
     window: int

@@ -1,4 +1,4 @@
-"""`engaged doctor`: what is installed, what the sensors deliver, and what to do about each fault."""
+"""`engaged doctor`: what is installed, what the sensors deliver, and how to mend each fault."""
 
 import subprocess
 import sys
@@ -70,7 +70,10 @@ def examine(config: Config, config_file: Path | None, duration_s: float) -> Iter
     yield from _sight(heard[Heads.TOPIC], duration_s)
     for topic, lags in lags_s.items():
         stream, lag_s = health.streams[topic], median(lags)
-        text = f"{stream.rate_hz:g} a second, {stream.drops} lost, last {stream.age_s} s ago, stamped {1000 * lag_s:.0f} ms before it arrives"
+        text = (
+            f"{stream.rate_hz:g} a second, {stream.drops} lost, last {stream.age_s} s ago, "
+            f"stamped {1000 * lag_s:.0f} ms before it arrives"
+        )
         early = lag_s < -MAX_LEAD_S and topic != RobotAudio.TOPIC
         remedy = "stamp it by `t` of `status`, or leave `t` out; send smaller chunks"
         yield Finding(topic, text, remedy if lag_s > MAX_LAG_S or early else None)
@@ -198,7 +201,10 @@ def _echo(published: bool, health: Health, config: Config) -> Iterator[Finding]:
         remedy = "have the robot talk during the check; stamps may be 100 ms late to 500 ms early"
         yield Finding("echo", "there is a reference, but no echo of it has been found", remedy)
     else:
-        remedy = "have the robot talk during the check, with a reference (docs/voice.md); or set microphone.echo_free"
+        remedy = (
+            "have the robot talk during the check, with a reference (docs/voice.md); "
+            "or set microphone.echo_free"
+        )
         yield Finding(
             "echo", "no reference arrives, so the robot would drown out the listener", remedy
         )

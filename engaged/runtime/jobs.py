@@ -50,7 +50,7 @@ class Report(Struct, kw_only=True):
 
 
 class Uplink:
-    """A process's way to the hub. One on another machine is not `supervised`, and sends no reports."""
+    """A process's way to the hub. One on another machine is not `supervised`: it never reports."""
 
     def __init__(self, name: str, socket: zmq.Socket[bytes], supervised: bool = True) -> None:
         self.report = Report(name=name, pid=os.getpid())

@@ -59,7 +59,7 @@ class KinectV2:
             raise DeviceError(f"the Kinect cannot be opened: {error}") from None
 
     def read(self) -> Frame | None:
-        """Each colour frame, with the newest bodies: in dim light colour comes at half their rate."""
+        """Each colour frame, with the newest bodies: dim light halves only the colour's rate."""
         try:
             if frame := _latest(self._body_reader):
                 self._bodies = self._heads_in(frame)

@@ -87,7 +87,7 @@ def _rounded(score: float | None) -> float | None:
 
 
 def tiers_of(session: Results) -> dict[str, list[Interval]]:
-    """The turns with their scores, and each person's events of each kind. No tier overlaps itself."""
+    """The scored turns, and each person's events of each kind. No tier overlaps itself."""
     found: dict[str, list[tuple[float, float, str]]] = defaultdict(list)
     found["turns"] = [
         (turn.start, turn.end, "unknown" if turn.score is None else f"{turn.score:.2f}")

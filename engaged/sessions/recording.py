@@ -149,7 +149,7 @@ def read_messages(path: Path, topics: tuple[str, ...]) -> Iterator[tuple[float, 
 def _unpack(
     chunk: records.Chunk, topics: tuple[str, ...], wanted: dict[int, str]
 ) -> Iterator[tuple[str, int, bytes]]:
-    """Steps over the other topics' messages, which the library would build ten times more slowly."""
+    """Skips the other topics' messages, which the library would build ten times more slowly."""
     if chunk.uncompressed_size > MAX_RECORD_BYTES:
         raise ValueError("a chunk is too large")
     stream, size = get_chunk_data_stream(chunk, validate_crc=True)
@@ -184,6 +184,6 @@ def _reading(path: Path) -> Iterator[Iterator[records.McapRecord]]:
             MemoryError,
             OverflowError,
         ):
-            # A file that a crash has cut short is good up to the cut. Any other has lost its middle.
+            # A file cut short by a crash is good up to the cut. Any other has lost its middle.
             if finished:
                 raise InputError(f"{path}: is damaged near byte {file.tell()}") from None

@@ -1,4 +1,4 @@
-"""`engaged calibrate`: where a thing is, from the rays of a head that looks at it from several places."""
+"""`engaged calibrate`: where a thing is, from a head's rays to it from several places."""
 
 import math
 from collections import deque

@@ -43,7 +43,8 @@ class Beat(NamedTuple):
 
 BEATS = (
     Beat(
-        "Welcome to the clock room. The tall one behind me has been running for three hundred years, "
+        "Welcome to the clock room. The tall one behind me has been running for "
+        "three hundred years, "
         "and in all that time it has stopped only twice. Let me tell you how that came about.",
         {3.2: "mm-hm", 8.0: "wow"},
         (3.0, 7.6),
@@ -57,21 +58,24 @@ BEATS = (
         {},
     ),
     Beat(
-        "Its wheels are cut from brass, and the largest of them has ninety six teeth. The next one has "
+        "Its wheels are cut from brass, and the largest of them has ninety six teeth. "
+        "The next one has "
         "eighty four, and the one after that has seventy eight.",
         {},
         (2.5,),
         {6.0: (35, 0), 8.0: (0, 0)},
     ),
     Beat(
-        "The oil is changed every second spring, following a schedule that the committee revised in "
+        "The oil is changed every second spring, following a schedule "
+        "that the committee revised in "
         "nineteen fifty four, and again in nineteen sixty one.",
         {},
         (),
         {2.0: (-40, 5), 5.0: (0, 0), 6.5: (10, -35)},
     ),
     Beat(
-        "The minutes of those meetings fill eleven volumes, which are kept in the basement, in order of date.",
+        "The minutes of those meetings fill eleven volumes, which are kept in the basement, "
+        "in order of date.",
         {},
         (),
         {3.0: (40, -30)},

@@ -1,4 +1,4 @@
-"""What the AMI Meeting Corpus can say about hesitation: it has timing and fillers, but no states."""
+"""What the AMI Meeting Corpus says about hesitation: it has timing and fillers, but no states."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -24,7 +24,7 @@ TUNED_ON = "ES2002a"
 
 
 def evaluate_answers(folder: Path) -> Tables:
-    """Uncertain answers against plain ones, from the wait until the first word that is no filler."""
+    """Uncertain answers against plain ones, from the wait for the first word that is no filler."""
     rows = [
         row
         for row in Table(
@@ -72,7 +72,7 @@ def evaluate_answers(folder: Path) -> Tables:
 
 
 def evaluate_filled_pauses(corpus: Path, tuning: bool = False) -> Tables:
-    """Real fillers against speech cut to the same lengths, outside the meeting that it was tuned on."""
+    """Real fillers against speech cut to the same lengths, outside the meeting used to tune."""
     marks: dict[str, list[tuple[str, float, float]]] = defaultdict(list)
     for row in Table(corpus / "labels.tsv", ("file", "start_s", "end_s", "label")):
         if (TUNED_ON in row.text("file")) == tuning and row.text("overlapped") != "1":

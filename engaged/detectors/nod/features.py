@@ -27,7 +27,7 @@ def features(angles_deg: Floats) -> Floats:
     spread = (angles_deg.max(axis=1) - angles_deg.min(axis=1)) / 4
     pitch = velocity[:, :, PITCH]
     columns = [
-        # Lala et al. 2017: three speeds, then the pitch's mean speed, velocity, acceleration, range.
+        # Lala et al. 2017: three speeds, then pitch's mean speed, velocity, acceleration, range.
         speed[:, -1],
         mean_speed[:, PITCH, None],
         pitch.sum(axis=1, keepdims=True) / STEPS,

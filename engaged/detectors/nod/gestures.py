@@ -37,7 +37,7 @@ class GestureFinder:
         self.current: Gesture | None = None
 
     def push(self, t: float, logit: float) -> Gesture | None:
-        """Sets `p`, the probability that a gesture has gone on for `min_s`; returns one that ends."""
+        """Sets `p`, the chance that a gesture has gone on for `min_s`; returns one that ends."""
         self.p = 0.5 + 0.5 * math.tanh((self._slope * self.sustain(logit) + self._offset) / 2)
         if self.p < (_CONTINUE_P if self.current else SEEN_P):
             return self.finish()

@@ -1,7 +1,7 @@
 """A model of the path from the reference, through the loudspeaker, to each microphone.
 
 The room is a partitioned frequency-domain Kalman filter. Its step shrinks by itself while the
-listener talks, so it needs no double-talk detector, and it only subtracts: the listener stays whole.
+listener talks, so it needs no double-talk detector, and only subtracts: the listener stays whole.
 """
 
 from collections.abc import Callable
@@ -96,7 +96,7 @@ class EchoFilter:
         self._variance: Floats = np.outer(_DECAY, np.full(_BINS, power_gain, np.float32))
         self._least_variance = self._variance * 1e-5
         self._noise: Floats = np.zeros(_BINS, np.float32)
-        # The reference and its distortion curve: the last two blocks, and the spectra, newest first.
+        # The reference and its distortion curve: the last two blocks, and spectra, newest first.
         self._recent: Floats = np.zeros((2, 2 * BLOCK), np.float32)
         self._spectra: Complexes = np.zeros((2, PARTITIONS, _BINS), np.complex64)
         self._padded: Floats = np.zeros((channels, 2 * BLOCK), np.float32)

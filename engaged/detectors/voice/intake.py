@@ -88,7 +88,10 @@ class Intake:
         """Begin a new run with this chunk. False if it does not fit the settings."""
         mix = self._mix_for(chunk.channels)
         if mix is None:
-            self.problem = f"the audio has {chunk.channels} channels, which does not fit the microphone settings"
+            self.problem = (
+                f"the audio has {chunk.channels} channels, "
+                "which does not fit the microphone settings"
+            )
             return False
         self.problem, self._mix, self.index = None, mix, self.timebase.index_of(chunk.t)
         self._run = Run(chunk, self.index)
@@ -113,7 +116,7 @@ class Intake:
         `forced_t`. Call `done` when it has been analysed."""
         if self._run is None or self.index is None or self._pending.shape[1] < BLOCK:
             return None
-        # Whole chunks are waited for: the reference for a long one is sent after it as often as not.
+        # Whole chunks are waited for: the reference for a long one is often sent after it.
         while (
             self._chunk_ends
             and self._chunk_ends[0] + self._wait + lookahead <= self._run.next_index

@@ -116,8 +116,10 @@ class HesitationNode:
         return filled_pause_s(self._tape.prosody(end, max(1, round((end - start) * FRAMES_PER_S))))
 
     def _head_turns(self, wait: Waiting) -> list[list[float]] | None:
-        """How far each angle is from where it was as the question ended, in equal parts of the wait.
-        The sign is dropped, since a linear model could not otherwise learn "away, to either side"."""
+        """How far each angle has moved since the question ended, in equal parts of the wait.
+
+        The sign is dropped, or a linear model could not learn "away, to either side".
+        """
         start, end = wait.since - 2 * SKEW_S, wait.t - SKEW_S
         frames = [frame for frame in self._frames if start <= frame.t <= end]
         seen = [

@@ -70,7 +70,7 @@ class FaceNetworks:
         return found
 
     def landmarks(self, picture: Pixels, region: Region) -> tuple[Floats, float]:
-        """In the picture's pixels, with depth on the same scale; and the chance that it is a face."""
+        """In the picture's pixels, with depth on the same scale; and the chance of a face."""
         crop, to_picture = _crop(picture, region)
         points, (logit,) = self._landmarks(crop)
         points = points.reshape(-1, 3).astype(float)

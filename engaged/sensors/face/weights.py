@@ -26,7 +26,7 @@ FETCH_TIMEOUT_S = 600
 
 
 def find_weights(named: str | None) -> Path:
-    """The folder that the user named, which must hold them, or else the cache, filled if need be."""
+    """The folder the user named, which must hold them, or else the cache, filled if need be."""
     if named is None:
         return fetch_weights()
     if missing := _missing(Path(named)):

@@ -33,7 +33,7 @@ def kappas(labels: Labels) -> Floats:
 class Clusters:
     of_annotator: Integers  # from 0, in the tree's order
     order: list[int]
-    # Each fork of the tree as four corners: (place among the leaves, share of the greatest distance).
+    # Each fork as four corners: (place among the leaves, share of the greatest distance).
     forks: list[list[tuple[float, float]]]
 
     def mean_kappas(self, kappa: Floats) -> Floats:

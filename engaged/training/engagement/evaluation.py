@@ -83,7 +83,7 @@ def _scores(
 
 
 def _in_context(labels: Labels, folds: Integers, scores: Floats) -> Floats:
-    """As the daemon does it: from its own score of the turn before, never from that turn's label."""
+    """As the daemon does: from its own score of the turn before, never from that turn's label."""
     split = np.stack([with_marginal(s, labels.only(folds != n)) for n, s in enumerate(scores)])
     options = split[folds, labels.annotator, :, labels.pattern].tolist()
     p = [0.0]

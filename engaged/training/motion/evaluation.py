@@ -78,7 +78,7 @@ def evaluate_motion(pairs: Sequence[Pair], nod_weights: list[float], config: Con
             for name, by in errors.items()
             for means in [[np.mean(own) for own in by.values()]]
         ],
-        "head speed in degrees a second, and nods that our detector finds, beside unbroken speech": [
+        "head speed in degrees a second, and nods our detector finds, beside unbroken speech": [
             {"motion": name, **_liveliness(series, config)} for name, series in motions.items()
         ],
     }

@@ -34,7 +34,7 @@ class Pair:
 
 
 def read_pairs(folder: Path) -> list[Pair]:
-    """Those in the folder's pairs.csv. Without one, its tables are the people of one conversation."""
+    """Those in the folder's pairs.csv. Without one, its tables are one conversation."""
     track = cache(_read_track)
     if (listing := folder / "pairs.csv").exists():
         pairs = [

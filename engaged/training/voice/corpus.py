@@ -97,7 +97,7 @@ def load_clips(folders: Sequence[Path], held_out: Sequence[str] = ()) -> dict[Sp
             sizes[group] += len(recording.marks)
         test_only = table.parent.name.startswith(tuple(held_out)) or _is_share_alike(table.parent)
         for recording, group in zip(recordings, groups, strict=True):
-            # Unnamed people cannot be shown to be unseen, and most of a corpus is too much to spare.
+            # Unnamed people cannot be proved unseen, and most of a corpus is too much to spare.
             unfit_for_test = group == "unknown" or sizes[group] > sizes.total() / 2
             split = "train" if unfit_for_test else split_of(group)
             clips["test" if test_only else split].extend(_cut(recording, group))

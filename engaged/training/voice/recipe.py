@@ -47,7 +47,7 @@ def train_voice(
     training, validation = Studio(clips["train"], pauses_s), Studio(clips["validation"], pauses_s)
     if not training.listeners.clips or not validation.listeners.clips:
         raise InputError(
-            f"{folders[0]}: too few speakers to keep some apart for validation; about ten are needed"
+            f"{folders[0]}: too few speakers to keep some for validation; about ten are needed"
         )
     scenes = max(2, round(hours * 3600 / SCENE_S))
 

@@ -83,7 +83,7 @@ class Pool:
 class Studio:
     def __init__(self, clips: Sequence[Clip], pauses_s: Floats) -> None:
         clips = [replace(clip, marks=[*map(_as_taught, clip.marks)]) for clip in clips]
-        # Spontaneous laughs and backchannels are rare, so they are also heard without their context.
+        # Spontaneous laughs and backchannels are rare, so they are also heard out of context.
         clips += [
             clip.excerpt(mark)
             for clip in clips
@@ -105,7 +105,7 @@ class Studio:
         dry, marks, voiced = self._splice(rng, sparse=rng.random() < robot_share / 2)
         rms = ac.gain(rng.uniform(-48, -18))
         response = ac.room(rng, self.rooms, rng.uniform(-4, 20) if rng.random() < 0.7 else 60)
-        near = ac.through(dry, response / np.linalg.norm(response)) + self._noise(rng)
+        near: Floats = ac.through(dry, response / np.linalg.norm(response)) + self._noise(rng)
         near = ac.through(near, ac.transducer(rng)) if rng.random() < 0.7 else near
         echo: Floats = np.zeros(SAMPLES, np.float32)
         reference = echo
