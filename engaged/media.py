@@ -76,7 +76,7 @@ def read_pictures(source: Path | str) -> Iterator[tuple[float, Pixels]]:
     """Upright and in BGR, with seconds from the start."""
     with _open(source) as container:
         streams = container.streams.video
-        if not streams or streams[0].width * streams[0].height > MAX_PIXELS:
+        if not streams or streams[0].cctx.width * streams[0].cctx.height > MAX_PIXELS:
             raise InputError(f"{without_secrets(str(source))}: holds no video of at most 8K")
         for number, frame in enumerate(container.decode(streams[0])):
             untimed_s = number / float(streams[0].guessed_rate or 30)

@@ -88,7 +88,9 @@ def test_real_files_of_other_tools_are_read(data, tmp_path):
         turns_of(data / "formats/elan-ifadv/DVA13U.eaf")
     assert len(turns_of(data / "formats/elan-ifadv/DVA13U.eaf", "spreker1 [v] (TIE0)")) > 100
     (labels,) = (data / "formats/audacity-labels").glob("*.txt")
-    assert len(turns_of(labels)) == len(labels.read_text().splitlines())
+    turns = turns_of(labels)
+    assert len(turns) == len(labels.read_text().splitlines())
+    assert turns[10][1] == turns[11][0]  # In the file they overlap by 11 ms.
 
 
 def test_both_layouts_of_openface_are_read(data):

@@ -24,10 +24,12 @@ def unseen(data):
             for r in Table(folder / "labels.tsv", ("file", "label"))
             if r.text("label") == label and split_of(r.text("speaker")) == "test"
         ]
-        return [
-            read_mono(folder / row.text("file"))[: 3 * RATE_HZ]
-            for row in rows[:: len(rows) // count][:count]
-        ]
+        return [labelled(folder, row) for row in rows[:: len(rows) // count][:count]]
+
+    def labelled(folder, row):
+        # A file of Speech Commands holds several words, some of which are backchannels.
+        start, end = (round(row.seconds(edge) * RATE_HZ) for edge in ("start_s", "end_s"))
+        return read_mono(folder / row.text("file"))[start:end][: 3 * RATE_HZ]
 
     return {
         "laughter": clips("emogator", "laughter", 10),

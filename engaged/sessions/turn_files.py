@@ -13,6 +13,7 @@ from engaged.sessions.tables import Table
 Tiers = dict[str, list[WrittenTurn]]
 
 MAX_ANNOTATION_BYTES = 50 * 2**20
+MAX_OVERLAP_S = 0.05  # Edges that were dragged together by hand rarely meet exactly.
 AUDACITY_COLUMNS = ("start_s", "end_s", "label")
 _ROBOTS_NAME = re.compile(r"robot.*|turns?", re.IGNORECASE)
 
@@ -32,12 +33,13 @@ def read_turns(path: Path, tier: str | None, max_s: float) -> list[WrittenTurn]:
             problem = f"the turn lasts {length_s:g} s; the limit, turns.max_s, is {max_s:g}"
             raise InputError(f"{path}:{turn.place}: {problem}")
     turns.sort()
-    for first, second in pairwise(turns):
-        if second.start_s < first.end_s:
+    for at, (first, second) in enumerate(pairwise(turns)):
+        if second.start_s < first.end_s - MAX_OVERLAP_S or second.start_s == first.start_s:
             raise InputError(
                 f"{path}:{second.place}: the turn from {second.start_s:g} s overlaps the one until "
                 f"{first.end_s:g} s ({path.name}:{first.place})"
             )
+        turns[at] = first._replace(end_s=min(first.end_s, second.start_s))
     return turns
 
 
